@@ -1,0 +1,3 @@
+"""Graph recommenders for PyTorch Geometric."""
+
+__version__ = '0.1.0'
