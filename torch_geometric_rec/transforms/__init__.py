@@ -1,0 +1,3 @@
+from .interaction_split import InteractionSplit
+
+__all__ = ['InteractionSplit']
