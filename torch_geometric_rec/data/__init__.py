@@ -1,3 +1,17 @@
-from .graph import RATED_BY, RATES, interaction_graph
+from .graph import (
+    RATED_BY,
+    RATES,
+    InteractionData,
+    as_interaction_graph,
+    interaction_graph,
+)
+from .id_map import IdMap
 
-__all__ = ['RATED_BY', 'RATES', 'interaction_graph']
+__all__ = [
+    'RATED_BY',
+    'RATES',
+    'IdMap',
+    'InteractionData',
+    'as_interaction_graph',
+    'interaction_graph',
+]
