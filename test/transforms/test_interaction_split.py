@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 import torch
+from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data import RATED_BY, RATES, interaction_graph
 from torch_geometric_rec.transforms import InteractionSplit
@@ -38,10 +39,10 @@ def test_no_leak_and_no_loss(random_graph, rows, method, seed):
 
 @pytest.mark.parametrize(
     'num_val, num_test, sizes',
-    [(None, None, (3, 3)), (0.11, 7, (4, 7)), (0, 0.0, (0, 0))],
+    [(None, None, (3, 3)), (0.28, 4, (7, 4)), (0, 0.0, (0, 0))],
 )
 def test_sizes(random_graph, num_val, num_test, sizes):
-    data = random_graph(num_edges=30)
+    data = random_graph(num_edges=25)
     _, val, test = InteractionSplit(num_val, num_test)(data)
     assert (len(labels(val)), len(labels(test))) == sizes
 
@@ -138,3 +139,12 @@ def test_seed(random_graph, method):
 def test_bad_arguments(random_graph, kwargs, message):
     with pytest.raises(ValueError, match=message):
         InteractionSplit(**kwargs)(random_graph())
+
+
+def test_any_bipartite_graph(random_graph, rows):
+    source = random_graph()[RATES]
+    data = HeteroData()
+    data['user'].num_nodes, data['movie'].num_nodes = 20, 30
+    data['user', 'rates', 'movie'].update(source.to_dict())
+    got, expected = InteractionSplit()(data), InteractionSplit()(random_graph())
+    assert list(map(rows, got)) == list(map(rows, expected))

@@ -8,11 +8,12 @@ from torch_geometric.transforms import BaseTransform
 
 from ..data.graph import RATES, as_interaction_graph
 from ..data.repeats import pair_key
-from ._edges import (
+from ._utils import (
     distinct_pairs,
     keep_edges,
     label_keys,
     rank_in_group,
+    share,
     shuffled,
 )
 
@@ -166,7 +167,7 @@ def _count(
     r"""Returns how many pairs to hold out from groups of these sizes."""
     if isinstance(amount, Integral):
         return torch.full_like(size, amount)
-    exact = (size.cpu().double() * amount).round(decimals=6)  # 0.1 * 30 > 3
+    exact = share(amount, size)
     if generator is None:
         return exact.ceil().to(size)
     # Any fixed rounding would hold out too much, or nothing at all, where
