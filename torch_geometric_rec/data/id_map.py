@@ -57,6 +57,13 @@ class IdMap:
                     f"{len(table.ids)} '{node_type}' ids"
                 )
 
+    @classmethod
+    def identity(cls, **num_nodes: int) -> 'IdMap':
+        r"""Returns the map whose raw ids are the node indices, as in
+        :obj:`IdMap.identity(user=943, item=1682)`.
+        """
+        return cls({key: np.arange(num) for key, num in num_nodes.items()})
+
     @property
     def node_types(self) -> list[str]:
         r"""The node types that have raw ids."""
