@@ -1,0 +1,167 @@
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn import Parameter
+from torch_geometric.nn import Linear
+from torch_geometric.nn.inits import glorot
+from torch_geometric.typing import Adj, Size
+
+from torch_geometric_rec.ops import Adjacency, dropout
+from torch_geometric_rec.ops.checks import (
+    check_choice,
+    check_rate,
+)
+
+from .fused import FusedConv
+from .inputs import (
+    Features,
+    checked_targets,
+    graph_size,
+    require_targets,
+    shared_channels,
+)
+from .norm import POWERS, Degree, own_features, propagation
+
+# The normalisation and the self-loops of each variant.
+_DEFAULTS = {'code': ('left', 'before'), 'paper': ('symmetric', 'none')}
+
+
+class NGCFConv(FusedConv):
+    r"""The embedding propagation layer from `"Neural Graph Collaborative
+    Filtering" <https://arxiv.org/abs/1905.08108>`_.
+
+    With :math:`\mathbf{G} = \mathbf{S} \mathbf{X}` and the leaky ReLU
+    :math:`\sigma`, the authors' code, which gave the published figures,
+    computes
+
+    .. math::
+        \mathbf{X}^{\prime} = \sigma(\mathbf{G} \mathbf{W}_1 + \mathbf{b}_1) +
+        \sigma((\mathbf{G} \odot \mathbf{X}) \mathbf{W}_2 + \mathbf{b}_2),
+        \qquad \mathbf{S} = (\mathbf{D} + \mathbf{I})^{-1}
+        (\mathbf{A} + \mathbf{I})
+
+    and the paper's equations say
+
+    .. math::
+        \mathbf{X}^{\prime} = \sigma((\mathbf{G} + \mathbf{X}) \mathbf{W}_1 +
+        (\mathbf{G} \odot \mathbf{X}) \mathbf{W}_2), \qquad
+        \mathbf{S} = \mathbf{D}^{-1/2} \mathbf{A} \mathbf{D}^{-1/2}.
+
+    Args:
+        in_channels (int): Size of each input sample, or :obj:`-1` to derive
+            it from the first input. Sources and targets share it.
+        out_channels (int): Size of each output sample.
+        variant (str, optional): :obj:`"code"` or :obj:`"paper"`. It also sets
+            the defaults of the next two options and of :obj:`bias`.
+            (default: :obj:`"code"`)
+        normalization (str, optional): That of :math:`\mathbf{S}`:
+            :obj:`"left"`, :obj:`"symmetric"` or :obj:`"none"`.
+        self_loops (str, optional): Whether :math:`\mathbf{S}` gets them
+            :obj:`"before"` it is normalised, :obj:`"after"`, or has
+            :obj:`"none"`.
+        negative_slope (float, optional): That of the leaky ReLU.
+            (default: :obj:`0.2`)
+        dropout (float, optional): Message dropout, applied to the output.
+            (default: :obj:`0.0`)
+        bias (bool, optional): Whether to learn the biases.
+        **kwargs (optional): Additional arguments of
+            :class:`torch_geometric.nn.conv.MessagePassing`.
+
+    Shapes:
+        - **input:** node features :math:`(|\mathcal{V}|, F_{in})` or a pair of
+          them, edge indices :math:`(2, |\mathcal{E}|)`, edge weights
+          :math:`(|\mathcal{E}|)` *(optional)*
+        - **output:** node features :math:`(|\mathcal{V}_t|, F_{out})`
+    """
+
+    def __init__(
+        self,
+        in_channels: int | tuple[int, int],
+        out_channels: int,
+        variant: str = 'code',
+        normalization: str | None = None,
+        self_loops: str | None = None,
+        negative_slope: float = 0.2,
+        dropout: float = 0.0,
+        bias: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.in_channels = in_channels
+        self.out_channels = out_channels
+        self.variant = check_choice(variant, _DEFAULTS, 'variant')
+        usual_normalization, usual_loops = _DEFAULTS[variant]
+        self.normalization = check_choice(
+            usual_normalization if normalization is None else normalization,
+            POWERS,
+            'normalization',
+        )
+        self.self_loops = check_choice(
+            usual_loops if self_loops is None else self_loops,
+            ('before', 'after', 'none'),
+            'self_loops',
+        )
+        self.negative_slope = negative_slope
+        self.dropout = check_rate(dropout)
+
+        width = shared_channels(in_channels)
+        self.lin_sum, self.lin_product = (
+            Linear(width, out_channels, bias=False, weight_initializer='glorot')
+            for _ in range(2)
+        )
+        if variant == 'code' if bias is None else bias:
+            self.bias = Parameter(torch.empty(2, 1, out_channels))
+        else:
+            self.register_parameter('bias', None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        super().reset_parameters()
+        self.lin_sum.reset_parameters()
+        self.lin_product.reset_parameters()
+        glorot(self.bias)
+
+    def forward(
+        self,
+        x: Features,
+        edge_index: Adj | Adjacency,
+        edge_weight: Tensor | None = None,
+        size: Size = None,
+        degree: Degree = None,
+        targets: Tensor | None = None,
+        loop_weight: Tensor | None = None,
+    ) -> Tensor:
+        r"""Runs the forward pass. See :ref:`call-arguments`.
+        :obj:`loop_weight` scales each target's self-loop in
+        :math:`\mathbf{S}`, which node dropout needs.
+        """
+        size = graph_size(x, size)
+        require_targets(size, edge_index)
+        adjacency = Adjacency.of(edge_index, size, edge_weight=edge_weight)
+        targets = checked_targets(targets, adjacency.size[1])
+        own = own_features(x, targets)
+        neighbors = propagation(
+            adjacency,
+            x,
+            self.normalization,
+            self.self_loops,
+            degree,
+            loop_weight,
+        ).apply(self, x, targets)
+
+        paper = self.variant == 'paper'
+        first = self.lin_sum(neighbors + own if paper else neighbors)
+        second = self.lin_product(neighbors * own)
+        if self.bias is not None:
+            first = first + self.bias[0].to(first.dtype)
+            second = second + self.bias[1].to(second.dtype)
+        if paper:
+            out = self._activate(first + second)
+        else:
+            out = self._activate(first) + self._activate(second)
+        return dropout(out, self.dropout, self.training)
+
+    def _activate(self, x: Tensor) -> Tensor:
+        return F.leaky_relu(x, self.negative_slope, self.negative_slope >= 0)
