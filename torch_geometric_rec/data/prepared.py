@@ -1,0 +1,137 @@
+"""The form in which models and loaders read a graph."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import HeteroData
+
+from torch_geometric_rec.ops import Adjacency
+from torch_geometric_rec.ops.memo import Memo
+
+from .graph import RATES, as_interaction_graph
+
+SIDES = ('user', 'item')
+
+
+def _contents(data: HeteroData) -> dict[str, Any]:
+    """All that training may read. Held-out pairs are not part of it."""
+    data = as_interaction_graph(data)
+    out = {
+        k: data[RATES].get(k) for k in ('edge_index', 'rating', 'rating_type')
+    }
+    out['rating_levels'] = getattr(data, 'rating_levels', None)
+    for side in SIDES:
+        out[f'num_{side}s'] = data[side].num_nodes
+        out[f'{side}_x'] = data[side].get('x')
+        similar = (side, 'similar_to', side)
+        has_graph = similar in data.edge_types
+        out[f'{side}_graph'] = data[similar].edge_index if has_graph else None
+    return out
+
+
+def _same(a: Any, b: Any) -> bool:
+    if not isinstance(a, Tensor) or not isinstance(b, Tensor):
+        return type(a) is type(b) and a == b
+    if a.requires_grad or b.requires_grad or a.layout != torch.strided:
+        return a is b  # These are kept by reference.
+    return a.device == b.device and a.dtype == b.dtype and torch.equal(a, b)
+
+
+def _snapshot(value: Any) -> Any:
+    if not isinstance(value, Tensor):
+        return value
+    if value.requires_grad or value.layout != torch.strided:
+        return value
+    with torch.inference_mode(False):
+        return value.clone()
+
+
+class PreparedGraph:
+    r"""A snapshot of the training edges of an interaction graph, which keeps
+    all that is derived from them. Models and loaders take one wherever they
+    take a :class:`~torch_geometric.data.HeteroData`, and then skip comparing
+    it with the last graph that they saw.
+
+    In :attr:`adjacency`, users come first and item :obj:`i` is node
+    :obj:`num_users + i`.
+
+    Args:
+        data (HeteroData): Any bipartite graph.
+    """
+
+    def __init__(self, data: HeteroData) -> None:
+        contents = {k: _snapshot(v) for k, v in _contents(data).items()}
+        self._contents = contents
+        self.num_users: int = contents['num_users']
+        self.num_items: int = contents['num_items']
+        self.num_nodes = self.num_users + self.num_items
+        self.edge_index: Tensor = contents['edge_index']
+        self.rating: Tensor | None = contents['rating']
+        self.rating_type: Tensor | None = contents['rating_type']
+        self.rating_levels: Tensor | None = contents['rating_levels']
+        self.memo = Memo()
+        self.pairs: Adjacency = self.memo(
+            'pairs',
+            lambda: Adjacency(
+                self.edge_index, (self.num_users, self.num_items)
+            ),
+        )
+
+    @staticmethod
+    def of(data: 'HeteroData | PreparedGraph') -> 'PreparedGraph':
+        return data if isinstance(data, PreparedGraph) else PreparedGraph(data)
+
+    @property
+    def adjacency(self) -> Adjacency:
+        r"""All pairs from user to item, then all from item to user."""
+
+        def build() -> Adjacency:
+            pairs = torch.stack(
+                [self.pairs.src, self.pairs.dst + self.num_users]
+            )
+            types = self.rating_type
+            return Adjacency(
+                torch.cat([pairs, pairs.flip(0)], dim=1),
+                (self.num_nodes, self.num_nodes),
+                None if types is None else types.repeat(2),
+            )
+
+        return self.memo('adjacency', build)
+
+    def features(self, side: str) -> Tensor | None:
+        r"""The features of :obj:`"user"` or :obj:`"item"` nodes."""
+        return self._contents[f'{side}_x']
+
+    def side_graph(self, side: str) -> Tensor | None:
+        r"""The :obj:`"similar_to"` edges among users or among items."""
+        return self._contents[f'{side}_graph']
+
+    def matches(self, data: HeteroData) -> bool:
+        r"""Whether :obj:`data` has the same contents. Addresses and version
+        counters would miss edits made through NumPy.
+        """
+        return all(
+            _same(self._contents[key], value)
+            for key, value in _contents(data).items()
+        )
+
+
+Graph = HeteroData | PreparedGraph
+
+
+class GraphCache:
+    """The last graph that a model saw. Copies and pickles start empty."""
+
+    def __init__(self) -> None:
+        self._graph: PreparedGraph | None = None
+
+    def get(self, data: Graph) -> PreparedGraph:
+        if isinstance(data, PreparedGraph):
+            self._graph = data
+        elif self._graph is None or not self._graph.matches(data):
+            self._graph = PreparedGraph(data)
+        return self._graph
+
+    def __reduce__(self) -> tuple:
+        return GraphCache, ()

@@ -1,0 +1,12 @@
+from .enclosing_subgraph_loader import EnclosingSubgraphLoader
+from .negative_sampler import NegativeSampler
+from .rating_loader import RatingBatch, RatingLoader
+from .triple_loader import TripleLoader
+
+__all__ = [
+    'EnclosingSubgraphLoader',
+    'NegativeSampler',
+    'RatingBatch',
+    'RatingLoader',
+    'TripleLoader',
+]

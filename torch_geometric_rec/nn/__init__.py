@@ -1,0 +1,36 @@
+from .conv import GCMCConv, IGMCConv, LRGCCFConv, NGCFConv, SGNNConv
+from .decoder import BilinearDecoder
+from .loss import bpr_loss, sampled_softmax_loss
+from .models import (
+    GCMC,
+    IGMC,
+    LRGCCF,
+    NGCF,
+    SGNN,
+    BiasBaseline,
+    LightGCN,
+    Popularity,
+    RankingModel,
+    RatingModel,
+)
+
+__all__ = [
+    'GCMC',
+    'IGMC',
+    'LRGCCF',
+    'NGCF',
+    'SGNN',
+    'BiasBaseline',
+    'BilinearDecoder',
+    'GCMCConv',
+    'IGMCConv',
+    'LRGCCFConv',
+    'LightGCN',
+    'NGCFConv',
+    'Popularity',
+    'RankingModel',
+    'RatingModel',
+    'SGNNConv',
+    'bpr_loss',
+    'sampled_softmax_loss',
+]

@@ -1,0 +1,143 @@
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from torch_geometric_rec.data.prepared import Graph, GraphCache, PreparedGraph
+from torch_geometric_rec.ops import pair_dot, top_k
+from torch_geometric_rec.ops.index import check_pairs
+
+from .selection import Selection, split_sides
+
+MAX_RATING_LEVELS = 128
+
+
+class GraphModel(torch.nn.Module):
+    r"""A model that takes its graph as an argument."""
+
+    #: The numbers of users and items, if the model has weights per node.
+    size: tuple[int, int] | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._cache = GraphCache()
+
+    def prepare(self, data: Graph) -> PreparedGraph:
+        r"""The sorted form of :obj:`data`, reused while it is unchanged."""
+        graph = self._cache.get(data)
+        if self.size not in (None, (graph.num_users, graph.num_items)):
+            raise ValueError(
+                f'The model was built for (num_users, num_items) = '
+                f'{self.size}, but the graph has '
+                f'{(graph.num_users, graph.num_items)}'
+            )
+        return graph
+
+
+class RankingModel(GraphModel):
+    r"""A model that scores a pair by the dot product of two embeddings. A
+    subclass only writes :meth:`embed`.
+
+    Args:
+        num_users (int): The number of users.
+        num_items (int): The number of items.
+    """
+
+    def __init__(self, num_users: int, num_items: int) -> None:
+        super().__init__()
+        self.num_users, self.num_items = num_users, num_items
+        self.size = (num_users, num_items)
+
+    def embed(
+        self, graph: PreparedGraph, nodes: Tensor | None = None
+    ) -> Tensor:
+        r"""The embeddings of all nodes, users first, or of :obj:`nodes`."""
+        raise NotImplementedError
+
+    def get_embedding(self, data: Graph) -> tuple[Tensor, Tensor]:
+        r"""The embeddings of all users, and those of all items."""
+        return split_sides(self.embed(self.prepare(data)), self.num_users)
+
+    def forward(self, data: Graph, edge_label_index: Tensor) -> Tensor:
+        r"""Scores the user-item pairs of :obj:`edge_label_index`."""
+        check_pairs(edge_label_index, "'edge_label_index'")
+        graph = self.prepare(data)
+        batch = Selection.of(graph, edge_label_index[0], edge_label_index[1])
+        user, item = batch.split(self.embed(graph, batch.nodes))
+        return pair_dot(user, item, torch.stack([batch.user, batch.item]))
+
+    @torch.no_grad()
+    def recommend(
+        self, data: Graph, users: Tensor | None = None, k: int = 10
+    ) -> tuple[Tensor, Tensor]:
+        r"""The scores and indices of the :obj:`k` best items that each of
+        :obj:`users` (default: all) has no edge with, as
+        :func:`~torch_geometric_rec.ops.top_k` returns them. Dropout is off.
+        """
+        graph = self.prepare(data)
+        with evaluating(self):
+            user, item = self.get_embedding(graph)
+        return top_k(user, item, k, exclude=graph.pairs, rows=users)
+
+
+class RatingModel(GraphModel):
+    r"""A model whose :obj:`forward(data, edge_label_index)` predicts ratings.
+
+    Args:
+        rating_levels (torch.Tensor or list): The possible ratings, ascending,
+            as in :obj:`data.rating_levels`.
+    """
+
+    rating_levels: Tensor
+
+    def __init__(self, rating_levels: Tensor | Sequence[float]) -> None:
+        super().__init__()
+        levels = torch.as_tensor(rating_levels, dtype=torch.float32).cpu()
+        if levels.dim() != 1 or len(levels) == 0 or (levels.diff() <= 0).any():
+            raise ValueError(
+                "'rating_levels' must list the distinct ratings in ascending "
+                'order, as data.rating_levels does'
+            )
+        self.register_buffer('rating_levels', levels.clone())
+
+    def num_relations(self) -> int:
+        r"""The number of levels, for models with weights for each."""
+        if len(self.rating_levels) > MAX_RATING_LEVELS:
+            raise ValueError(
+                f'{type(self).__name__} has weights for each rating level and '
+                f'takes at most {MAX_RATING_LEVELS} levels (got '
+                f'{len(self.rating_levels)}). Apply transforms.BinRatings, or '
+                f'use a ranking model'
+            )
+        return len(self.rating_levels)
+
+    def level_map(self, graph: PreparedGraph) -> Tensor | None:
+        r"""The model's index of each of the graph's levels, or :obj:`None` if
+        the graph has one that the model lacks.
+        """
+        own, levels = self.rating_levels.float(), rating_levels_of(graph)
+        if not torch.isin(levels, own).all():
+            return None
+        return torch.searchsorted(own, levels)
+
+
+def rating_levels_of(graph: PreparedGraph) -> Tensor:
+    if graph.rating_levels is None:
+        raise ValueError(
+            "A rating model needs a 'rating' on each edge. For implicit "
+            'feedback, use a ranking model'
+        )
+    return graph.rating_levels
+
+
+@contextmanager
+def evaluating(model: torch.nn.Module) -> Iterator[None]:
+    """Switches dropout off, then puts each module back as it was."""
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, training in modes:
+            module.training = training

@@ -1,0 +1,235 @@
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import Parameter
+from torch_geometric.nn import Linear
+from torch_geometric.nn.resolver import activation_resolver
+
+from torch_geometric_rec.data.prepared import SIDES, Graph, PreparedGraph
+from torch_geometric_rec.nn.conv import GCMCConv
+from torch_geometric_rec.nn.conv.inputs import project, select
+from torch_geometric_rec.nn.conv.norm import edge_norm
+from torch_geometric_rec.nn.decoder import BilinearDecoder
+from torch_geometric_rec.ops import Adjacency, SparseMatrix, dropout, spmm
+from torch_geometric_rec.ops.checks import check_choice
+from torch_geometric_rec.ops.index import check_pairs
+
+from .base import RatingModel
+from .selection import Selection, split_sides
+
+
+class SideEncoder(torch.nn.Module):
+    """The dense layer on the side information of users or of items."""
+
+    def __init__(
+        self,
+        side: str,
+        source: str,
+        in_channels: int,
+        out_channels: int,
+        fan_in: int,
+        bias_inside: bool,
+    ) -> None:
+        super().__init__()
+        self.side, self.source = side, source
+        self.fan_in, self.bias_inside = fan_in, bias_inside
+        self.weight = Parameter(torch.empty(in_channels, out_channels))
+        self.bias = Parameter(torch.empty(out_channels))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        bound = math.sqrt(6 / (self.fan_in + len(self.bias)))
+        torch.nn.init.uniform_(self.weight, -bound, bound)
+        torch.nn.init.trunc_normal_(self.bias, std=0.5, a=-1, b=1)
+
+    def forward(self, graph: PreparedGraph) -> Tensor:
+        x = graph.features(self.side) if self.source == 'features' else None
+        edges = graph.side_graph(self.side) if self.source == 'graphs' else None
+        num_nodes = graph.pairs.size[SIDES.index(self.side)]
+        if x is not None:
+            x = torch.nn.functional.normalize(x.to(self.weight.dtype), p=1)
+            out = project(x, self.weight)
+        elif len(self.weight) != num_nodes:
+            raise ValueError(
+                f"The model expects '{self.side}' side {self.source} that the "
+                f'graph lacks'
+            )
+        elif edges is not None:
+            key = ('side_graph', self.side)
+            matrix = graph.memo(key, lambda: _row_means(edges, num_nodes))
+            out = spmm(matrix, self.weight)
+        else:
+            out = self.weight
+        if self.bias_inside:
+            return (out + self.bias).relu()
+        return out.relu() + self.bias
+
+
+def _row_means(edge_index: Tensor, num_nodes: int) -> SparseMatrix:
+    adjacency = Adjacency(edge_index.flip(0), (num_nodes, num_nodes))
+    weight = edge_norm(adjacency, 'left', adjacency.degree())
+    return adjacency.matrix().with_value(weight)
+
+
+class GCMC(RatingModel):
+    r"""The model from `"Graph Convolutional Matrix Completion"
+    <https://arxiv.org/abs/1706.02263>`_: a :class:`GCMCConv` on node ids, a
+    dense layer and a :class:`BilinearDecoder`. It predicts the expected
+    rating.
+
+    Args:
+        num_users (int): The number of users.
+        num_items (int): The number of items.
+        rating_levels (torch.Tensor or list): The possible ratings, ascending.
+        hidden_channels (int, optional): The width of the convolution. To
+            stack, it is rounded down to a multiple of the number of levels.
+            (default: :obj:`500`)
+        out_channels (int, optional): Size of each embedding.
+            (default: :obj:`75`)
+        accum (str, optional): See :class:`GCMCConv`.
+        normalization (str, optional): See :class:`GCMCConv`.
+        ordinal (bool, optional): See :class:`GCMCConv`.
+        dropout (float, optional): The rate of both node and hidden dropout.
+            (default: :obj:`0.7`)
+        num_bases (int, optional): Those of the decoder. (default: :obj:`2`)
+        act (str or callable, optional): An activation after the dense layer,
+            which the paper's equations have and its experiments do not.
+        side (str, optional): The side information to use: :obj:`"features"`
+            reads :obj:`x`, and :obj:`"graphs"` reads each node's row of its
+            :obj:`"similar_to"` graph. Users or items that have none get
+            one-hot ids.
+        side_in_channels ((int, int), optional): The widths of the user and the
+            item features, with :obj:`None` for a side that has none.
+        side_channels (int, optional): The width of the side layer.
+            (default: :obj:`10`)
+        side_bias_inside (bool, optional): Whether its bias comes before the
+            ReLU, as in the paper, or after it, as in the code.
+            (default: :obj:`False`)
+    """
+
+    def __init__(
+        self,
+        num_users: int,
+        num_items: int,
+        rating_levels: Tensor | Sequence[float],
+        hidden_channels: int = 500,
+        out_channels: int = 75,
+        accum: str = 'stack',
+        normalization: str = 'left',
+        ordinal: bool | None = None,
+        dropout: float = 0.7,
+        num_bases: int = 2,
+        act: str | Callable | None = None,
+        side: str | None = None,
+        side_in_channels: tuple[int | None, int | None] = (None, None),
+        side_channels: int = 10,
+        side_bias_inside: bool = False,
+    ) -> None:
+        super().__init__(rating_levels)
+        self.size = (num_users, num_items)
+        self.dropout = dropout
+        self.side = check_choice(side, (None, 'features', 'graphs'), 'side')
+        if side == 'features' and not any(side_in_channels):
+            raise ValueError(
+                "side='features' needs the widths of 'x' in 'side_in_channels'"
+            )
+        num_relations = self.num_relations()
+        if accum == 'stack':
+            per_level = max(1, hidden_channels // num_relations)
+            hidden_channels = per_level * num_relations
+        self.conv = GCMCConv(
+            num_users + num_items,
+            hidden_channels,
+            num_relations,
+            accum,
+            normalization,
+            ordinal,
+            dropout,
+        )
+        widths = [w or n for w, n in zip(side_in_channels, self.size)]
+        self.side_encoders = torch.nn.ModuleList(
+            SideEncoder(
+                name, side, width, side_channels, sum(widths), side_bias_inside
+            )
+            for name, width in zip(SIDES, widths)
+            if side is not None
+        )
+        # Users and items share the dense layer, unless there is side data.
+        width = hidden_channels + (side_channels if side else 0)
+        self.lins = torch.nn.ModuleList(
+            Linear(width, out_channels, False, weight_initializer='glorot')
+            for _ in range(2 if side else 1)
+        )
+        self.act = (
+            torch.nn.Identity() if act is None else activation_resolver(act)
+        )
+        self.decoder = BilinearDecoder(out_channels, num_relations, num_bases)
+
+    def reset_parameters(self) -> None:
+        for part in (self.conv, *self.side_encoders, *self.lins, self.decoder):
+            part.reset_parameters()
+
+    def get_embedding(self, data: Graph) -> tuple[Tensor, Tensor]:
+        r"""The embeddings of all users, and those of all items."""
+        graph = self.prepare(data)
+        return self._embed(graph, None, graph.num_users)
+
+    def logits(
+        self, data: Graph, edge_label_index: Tensor | Adjacency
+    ) -> Tensor:
+        r"""A logit per pair and level, :obj:`[num_pairs, num_levels]`."""
+        if isinstance(edge_label_index, Adjacency):
+            return self.decoder(*self.get_embedding(data), edge_label_index)
+        check_pairs(edge_label_index, "'edge_label_index'")
+        graph = self.prepare(data)
+        batch = Selection.of(graph, edge_label_index[0], edge_label_index[1])
+        user, item = self._embed(graph, batch.nodes, batch.num_users)
+        return self.decoder(user, item, torch.stack([batch.user, batch.item]))
+
+    def predict_proba(self, data: Graph, edge_label_index: Tensor) -> Tensor:
+        r"""The probability of each level, :obj:`[num_pairs, num_levels]`."""
+        return self.logits(data, edge_label_index).T.softmax(dim=0).T
+
+    def forward(self, data: Graph, edge_label_index: Tensor) -> Tensor:
+        r"""Predicts the rating of each pair in :obj:`edge_label_index`."""
+        proba = self.predict_proba(data, edge_label_index)
+        return proba @ self.rating_levels.to(proba.dtype)
+
+    def rating_types(self, graph: PreparedGraph) -> Tensor:
+        r"""The model's level for each training pair of the graph."""
+        level_map = self.level_map(graph)
+        if level_map is None:
+            raise ValueError(
+                f'The graph has ratings outside the levels that the model was '
+                f'built for, {self.rating_levels.tolist()}'
+            )
+        return graph.memo(
+            ('rating_types', *level_map.tolist()),
+            lambda: level_map[graph.rating_type],
+        )
+
+    def _embed(
+        self, graph: PreparedGraph, nodes: Tensor | None, num_users: int
+    ) -> tuple[Tensor, Tensor]:
+        types = self.rating_types(graph)
+        adjacency = graph.memo(
+            ('typed_adjacency', *self.rating_levels.tolist()),
+            lambda: Adjacency.of(graph.adjacency, edge_type=types.repeat(2)),
+        )
+        h = self.conv(None, adjacency, targets=nodes).relu()
+        if self.side is not None:
+            if self.side == 'graphs' and all(
+                graph.side_graph(side) is None for side in SIDES
+            ):
+                raise ValueError(
+                    "side='graphs' needs 'similar_to' edges. Load the dataset "
+                    'with side_graphs=True'
+                )
+            side = torch.cat([encode(graph) for encode in self.side_encoders])
+            h = torch.cat([h, select(side, nodes)], dim=1)
+        user, item = split_sides(
+            dropout(h, self.dropout, self.training), num_users
+        )
+        return self.act(self.lins[0](user)), self.act(self.lins[-1](item))

@@ -1,0 +1,160 @@
+import copy
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import HeteroData
+
+from torch_geometric_rec.data.prepared import Graph, PreparedGraph
+from torch_geometric_rec.nn.models.base import GraphModel
+
+from .evaluation import held_out_pairs
+from .recipes import Recipe, get_recipe
+
+Record = dict[str, float]
+
+
+@dataclasses.dataclass
+class History:
+    r"""What :func:`fit` saw.
+
+    Attributes:
+        records (list): Per epoch, its :obj:`"epoch"`, mean :obj:`"loss"`, the
+            :obj:`"seconds"` so far and any validation metrics.
+        best_epoch (int): The epoch whose weights the model now has.
+        warm_start (History, optional): That of the pre-trained model.
+    """
+
+    records: list[Record] = dataclasses.field(default_factory=list)
+    best_epoch: int = 0
+    warm_start: 'History | None' = None
+
+
+def fit(
+    model: GraphModel,
+    train: Graph,
+    val: HeteroData | None = None,
+    recipe: Recipe | None = None,
+    *,
+    callback: Callable[[GraphModel, Record], Any] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> History:
+    r"""Trains a model on the edges of :obj:`train`, never reading its held-out
+    pairs, and leaves the model in evaluation mode.
+
+    Args:
+        model (torch.nn.Module): A ranking or a rating model.
+        train (HeteroData): The training graph, on the model's device.
+        val (HeteroData, optional): A graph with validation pairs. If given,
+            the model ends with the weights that scored best on them;
+            otherwise with the last ones.
+        recipe (Recipe, optional): How to train. (default: the model's own)
+        callback (callable, optional): Called after each epoch with the model,
+            holding the weights to evaluate, and the epoch's record.
+        progress (bool, optional): Whether to show a progress bar.
+            (default: :obj:`True`)
+        **settings (optional): Changes to the recipe, such as :obj:`epochs=10`.
+    """
+    from tqdm.auto import tqdm
+
+    recipe = (recipe or get_recipe(model)).replace(**settings)
+    graph = model.prepare(train)
+    if val is not None:
+        held_out_pairs(val)  # Fail before training, not after.
+    history = History()
+    model.eval()
+    if recipe.epochs == 0:
+        return history
+    history.warm_start = _warm_start(model, graph, val, recipe, progress)
+
+    loader = recipe.loader(graph)
+    optimizer = recipe.optimizer(model)
+    averaging = recipe.averaging(model)
+    best_score, best_state, stale = -math.inf, None, 0
+    start = time.perf_counter()
+    total = recipe.epochs * len(loader)
+    name = type(model).__name__
+    with tqdm(total=total, desc=name, unit='step', disable=not progress) as bar:
+        for epoch in range(1, recipe.epochs + 1):
+            model.train()
+            for group in optimizer.param_groups:
+                group['lr'] = recipe.learning_rate(epoch)
+            losses = []
+            for batch in loader:
+                optimizer.zero_grad()
+                loss = recipe.loss(model, graph, batch)
+                loss.backward()
+                optimizer.step()
+                averaging.after_step()
+                losses.append(loss.detach())
+                bar.update()
+            averaging.after_epoch(epoch)
+            model.eval()
+
+            record = {'epoch': epoch, 'loss': _mean_loss(losses, epoch, recipe)}
+            due = epoch % recipe.eval_every == 0 or epoch == recipe.epochs
+            if val is not None and due:
+                with _loaded(model, averaging.state_dict()):
+                    score, metrics = recipe.validate(model, val)
+                    record.update(metrics)
+                    stale += 1
+                    if score > best_score:
+                        best_score, history.best_epoch, stale = score, epoch, 0
+                        best_state = copy.deepcopy(model.state_dict())
+            if val is None or due or epoch < recipe.eval_every:
+                bar.set_postfix(record, refresh=False)
+            record['seconds'] = time.perf_counter() - start
+            history.records.append(record)
+            if callback is not None:
+                with _loaded(model, averaging.state_dict()):
+                    callback(model, record)
+            if stale == recipe.patience:
+                break
+
+    if best_state is None:
+        best_state, history.best_epoch = averaging.state_dict(), epoch
+    model.load_state_dict(best_state)
+    model.zero_grad()
+    return history
+
+
+def _warm_start(
+    model: GraphModel,
+    graph: PreparedGraph,
+    val: HeteroData | None,
+    recipe: Recipe,
+    progress: bool,
+) -> History | None:
+    first_recipe = recipe.pretraining(model)
+    if first_recipe is None:
+        return None
+    first = first_recipe.build(graph)
+    history = fit(first, graph, val, first_recipe, progress=progress)
+    recipe.start_from(model, first, graph)
+    return history
+
+
+def _mean_loss(losses: list[Tensor], epoch: int, recipe: Recipe) -> float:
+    loss = float(torch.stack(losses).mean())
+    if not math.isfinite(loss):
+        raise FloatingPointError(
+            f'The loss became {loss} in epoch {epoch}. Lower the learning rate '
+            f'(lr={recipe.lr}), and check that the features are finite'
+        )
+    return loss
+
+
+@contextmanager
+def _loaded(model: GraphModel, state: dict[str, Tensor]) -> Iterator[None]:
+    own = copy.deepcopy(model.state_dict())
+    model.load_state_dict(state)
+    try:
+        yield
+    finally:
+        model.load_state_dict(own)

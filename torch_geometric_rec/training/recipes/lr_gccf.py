@@ -1,0 +1,35 @@
+import dataclasses
+from typing import ClassVar
+
+from torch_geometric_rec.nn import LRGCCF
+
+from .base import Settings
+from .ranking import RankingRecipe
+
+
+@dataclasses.dataclass(frozen=True)
+class LRGCCFRecipe(RankingRecipe):
+    """BPR with five negatives per edge, penalising every hop."""
+
+    model_class = LRGCCF
+    presets: ClassVar[dict[str, Settings]] = {
+        'published': {
+            None: dict(
+                epochs=350,
+                lr=0.005,
+                schedule='constant',
+                batch_size=1_048_576,
+                sampling='edge',
+                num_negatives=5,
+                penalty=0.01,
+            ),
+            'amazon-book': dict(
+                lr=0.001, batch_size=614_400, model_args={'num_layers': 4}
+            ),
+        },
+    }
+
+    lr: float = 0.005
+    sampling: str = 'edge'
+    num_negatives: int = 5
+    penalty: float = 0.01

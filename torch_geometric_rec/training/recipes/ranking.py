@@ -1,0 +1,145 @@
+import dataclasses
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from torch_geometric.data import HeteroData
+
+from torch_geometric_rec.data.prepared import Graph, PreparedGraph
+from torch_geometric_rec.loader import TripleLoader
+from torch_geometric_rec.nn import RankingModel, bpr_loss, sampled_softmax_loss
+from torch_geometric_rec.nn.conv.inputs import select
+from torch_geometric_rec.nn.models.base import GraphModel, evaluating
+from torch_geometric_rec.nn.models.selection import Selection
+from torch_geometric_rec.ops import pair_dot
+from torch_geometric_rec.ops.checks import check_choice
+from torch_geometric_rec.training.evaluation import evaluate
+
+from .base import Recipe
+
+# Small graphs still need several steps per epoch.
+_MIN_STEPS_PER_EPOCH = 16
+_MAX_BATCH_SIZE = 32_768
+
+
+class _WeightedSquares(torch.autograd.Function):
+    """``(weight * x ** 2).sum()`` for row weights, in one pass each way."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return (torch.linalg.vector_norm(x, dim=1).square() * weight).sum()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        x, weight = ctx.saved_tensors
+        return x * (2 * grad * weight).unsqueeze(1), None
+
+
+def squared_norms(x: Tensor, batch: Selection) -> Tensor:
+    """Sums over the batch's rows of ``x``, repeats counted each time."""
+    return _WeightedSquares.apply(x, batch.count)
+
+
+def triple_scores(x: Tensor, batch: Selection) -> tuple[Tensor, Tensor]:
+    """The positive and the negative scores of a selection of triples."""
+    pairs = torch.stack([batch.user.repeat(2), batch.item])
+    pos, neg = pair_dot(*batch.split(x), pairs).chunk(2)
+    return pos, neg
+
+
+@dataclasses.dataclass(frozen=True)
+class RankingRecipe(Recipe):
+    r"""Trains any :class:`~torch_geometric_rec.nn.RankingModel`.
+
+    Args:
+        objective (str): :obj:`"bpr"`, or :obj:`"softmax"` for
+            :func:`~torch_geometric_rec.nn.sampled_softmax_loss`.
+        batch_size (int, optional): The triples per step. (default: a
+            sixteenth of an epoch, up to 32,768)
+        sampling (str): See :class:`~torch_geometric_rec.loader.TripleLoader`.
+        num_negatives (int): Likewise.
+        num_shared_negatives (int): The uniform items that a softmax batch
+            shares.
+        temperature (float): That of the softmax.
+        penalty (float): The weight of the squared norms of a batch's
+            embeddings, which are divided by the batch size.
+        penalize (str): The :obj:`"output"` embeddings, or the :obj:`"input"`
+            ones in :obj:`model.embedding`.
+        metric (str): What validation maximises, such as :obj:`"recall@20"`.
+        warm_start (Recipe, optional): Trains a model first whose output
+            embeddings become the initial :obj:`model.embedding`.
+    """
+
+    model_class: ClassVar[type[GraphModel]] = RankingModel
+
+    epochs: int = 30
+    eval_every: int = 5
+    objective: str = 'bpr'
+    batch_size: int | None = None
+    sampling: str = 'user'
+    num_negatives: int = 1
+    num_shared_negatives: int = 512
+    temperature: float = 0.1
+    penalty: float = 5e-5
+    penalize: str = 'output'
+    metric: str = 'recall@20'
+    warm_start: 'RankingRecipe | None' = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice(self.objective, ('bpr', 'softmax'), 'objective')
+        check_choice(self.penalize, ('input', 'output'), 'penalize')
+        if not self.metric.partition('@')[2].isdigit():
+            raise ValueError(
+                f"'metric' must read like 'recall@20' (got {self.metric!r})"
+            )
+
+    def loader(self, graph: PreparedGraph) -> TripleLoader:
+        batch_size = self.batch_size
+        if batch_size is None:
+            num_triples = graph.pairs.num_edges * self.num_negatives
+            share = -(-num_triples // _MIN_STEPS_PER_EPOCH)
+            batch_size = min(max(share, 1), _MAX_BATCH_SIZE)
+        return TripleLoader(
+            graph, batch_size, self.sampling, self.num_negatives
+        )
+
+    def loss(self, model: Any, graph: PreparedGraph, batch: Tensor) -> Tensor:
+        user, pos, neg = batch
+        if self.objective == 'softmax':
+            shape = (self.num_shared_negatives,)
+            neg = torch.randint(graph.num_items, shape, device=batch.device)
+        rows = Selection.of(graph, user, torch.cat([pos, neg]))
+        out = model.embed(graph, rows.nodes)
+        if self.objective == 'bpr':
+            loss = bpr_loss(*triple_scores(out, rows))
+        else:
+            index = torch.cat([rows.user, rows.item + rows.num_users]).long()
+            parts = out.index_select(0, index).split(
+                [len(user)] * 2 + [len(neg)]
+            )
+            loss = sampled_softmax_loss(*parts, temperature=self.temperature)
+        if self.penalty == 0:
+            return loss
+        if self.penalize == 'input':
+            out = select(model.embedding.weight, rows.nodes)
+        return loss + self.penalty / len(user) * squared_norms(out, rows)
+
+    def validate(
+        self, model: Any, val: HeteroData
+    ) -> tuple[float, dict[str, float]]:
+        name, _, k = self.metric.partition('@')
+        metrics = evaluate(model, val, int(k), [name])
+        return metrics[self.metric], metrics
+
+    def pretraining(self, model: Any) -> Recipe | None:
+        if self.warm_start is None:
+            return None
+        width = model.embedding.embedding_dim
+        return self.warm_start.replace(model_args={'embedding_dim': width})
+
+    @torch.no_grad()
+    def start_from(self, model: Any, pretrained: Any, data: Graph) -> None:
+        with evaluating(pretrained):
+            model.embedding.weight.copy_(pretrained.embed(model.prepare(data)))
