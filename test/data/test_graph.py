@@ -68,6 +68,7 @@ def test_no_edges_and_no_ids():
         (dict(edge_index=tensor(EDGES).float()), 'must hold integers'),
         (dict(edge_index=-tensor(EDGES)), 'holds the user -1'),
         (dict(num_items=2), "'edge_label_index' holds the item 2"),
+        (dict(id_map={'user': [1, 2]}), "must be an 'IdMap'"),
         (dict(num_users=-1), "'num_users' must be a whole number"),
         (dict(num_users=3), "2 'user' ids, but the graph has 3"),
         (dict(rating=torch.ones(2)), "'rating' must hold one value for each"),
@@ -106,6 +107,16 @@ def test_id_map_of_a_subgraph_moves_to_another_graph():
     id_map = graph().subgraph({'item': tensor([2, 0])}).id_map
     data = interaction_graph(tensor(EDGES), 2, 2, id_map=id_map)
     assert data.id_map.to_raw('item').tolist() == [9, 7]
+
+
+def test_id_map_follows_nodes_that_pyg_drops():
+    data = graph(edge_index=tensor([[0, 0, 1], [1, 2, 2]])).without_held_out()
+    out = T.RemoveIsolatedNodes()(data)
+    assert out.id_map.to_raw('item').tolist() == [8, 9]
+
+    plain = HeteroData.from_dict(data.to_dict())
+    out = as_interaction_graph(plain.subgraph({'item': tensor([2, 1, 0])}))
+    assert out.id_map.to_raw('item').tolist() == [9, 8, 7]
 
 
 def test_edge_subgraph_keeps_held_out_pairs():

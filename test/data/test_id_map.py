@@ -79,6 +79,12 @@ def test_unknown_ids():
     assert index.tolist() == [0, -1]
 
 
+def test_identity():
+    id_map = IdMap.identity(user=2, item=4).select({'item': [3, 1]})
+    assert id_map.to_raw('user').tolist() == [0, 1]
+    assert id_map.to_raw('item').tolist() == [3, 1]
+
+
 def test_select():
     id_map = IdMap({'user': [5], 'item': list('abcd')}, {'item': list('ABCD')})
     part = id_map.select({'item': torch.tensor([3, 0, 2])})

@@ -32,14 +32,16 @@ class InteractionData(HeteroData):
     @property
     def id_map(self) -> IdMap:
         r"""The raw ids and titles of the nodes that the graph has now."""
-        # PyG slices `id_row` along with the nodes, wherever it drops some.
-        rows = self.collect('id_row', allow_empty=True)
-        return self._global_store.id_map.with_rows(rows)
+        return _of_current_nodes(self._global_store.id_map, self)
 
     @id_map.setter
     def id_map(self, id_map: IdMap | None) -> None:
         rows = {}
         if id_map is not None:
+            if not isinstance(id_map, IdMap):
+                raise TypeError(
+                    f"'id_map' must be an 'IdMap' (got {type(id_map)})"
+                )
             for node_type in id_map.node_types:
                 num_ids = id_map.num_nodes(node_type)
                 num_nodes = self[node_type].num_nodes
@@ -273,11 +275,17 @@ def as_interaction_graph(
     for (src, relation, dst), side in stores.items():
         if src == dst and src in names:
             out[names[src], relation, names[src]].update(side.to_dict())
-    if all(old == new for old, new in names.items()):
-        out.id_map = getattr(data, 'id_map', None)
-    else:  # Its node types would name the wrong side.
-        out.id_map = None
+    id_map = getattr(data, 'id_map', None)
+    # After renaming, a map's node types could name the wrong side.
+    usable = isinstance(id_map, IdMap) and (user, item) == RATES[::2]
+    out.id_map = _of_current_nodes(id_map, data) if usable else None
     return out
+
+
+def _of_current_nodes(id_map: Any, data: HeteroData) -> IdMap:
+    # PyG slices `id_row` along with the nodes, wherever it drops some.
+    rows = data.collect('id_row', allow_empty=True)
+    return id_map.with_rows(rows) if rows else id_map
 
 
 def _held_out(store: EdgeStorage) -> dict[str, Tensor]:
@@ -289,6 +297,8 @@ def _held_out(store: EdgeStorage) -> dict[str, Tensor]:
 def _has_format(data: HeteroData, stores: dict[EdgeType, EdgeStorage]) -> bool:
     if RATES not in stores or RATED_BY not in stores:
         return False
+    if not isinstance(data, InteractionData) and hasattr(data, 'id_map'):
+        return False  # Only the subclass keeps its map in step with the nodes.
     nodes = dict(data.node_items())
     if not all(k in nodes and nodes[k].can_infer_num_nodes for k in RATES[::2]):
         return False
