@@ -4,8 +4,9 @@ import zipfile
 
 import pytest
 import torch
+from torch_geometric.datasets import MovieLens100K
 
-from torch_geometric_rec.data import RATES
+from torch_geometric_rec.data import RATES, as_interaction_graph
 from torch_geometric_rec.datasets import DownloadError, MovieLens
 from torch_geometric_rec.datasets.download import MIRROR_VARIABLE
 from torch_geometric_rec.datasets.movie_lens_archive import RELEASES
@@ -105,6 +106,7 @@ def test_every_option_has_its_own_cache(tmp_path, serve):
         (lambda zipped: b'<html>Not found</html>', 'not a zip file'),
         (lambda zipped: zipped.replace(b'9,50,0.5', b'9,50,1.5'), 'Bad CRC'),
         (lambda zipped: zipped.replace(b'movies.', b'others.'), 'movies.csv'),
+        ([], 'holds no ratings'),
         (RATINGS[:3], 'holds 3 ratings, not 4'),
         ([*RATINGS[:3], (4, 300, 'good', 1)], "'ratings.csv' is malformed"),
         ([*RATINGS[:3], (4, 301, 1, 1)], 'does not list the movie 301'),
@@ -145,6 +147,23 @@ def test_100k_splits(real_root, split):
             lines = archive.read(f'ml-100k/{split}.{part}').splitlines()
             rows = [tuple(map(int, line.split())) for line in lines]
             assert raw_rows(dataset[0], held_out=part == 'test') == rows
+
+
+@pytest.mark.filterwarnings('ignore:The given NumPy array is not writable')
+def test_100k_equals_that_of_pyg(real_root, tmp_path, monkeypatch):
+    dataset = MovieLens(real_root)
+    with zipfile.ZipFile(dataset.raw_paths[0]) as archive:
+        archive.extractall(tmp_path)
+    (tmp_path / 'ml-100k').rename(tmp_path / 'raw')
+    monkeypatch.setattr(MovieLens100K, 'download', None)
+    ours, theirs = (
+        dataset[0],
+        as_interaction_graph(MovieLens100K(str(tmp_path))[0]),
+    )
+    assert theirs.rating_levels.equal(ours.rating_levels)
+    assert theirs['item'].x.equal(ours['item'].x)
+    for key in ('edge_index', 'rating_type', 'edge_label_index', 'edge_label'):
+        assert theirs[RATES][key].equal(ours[RATES][key])
 
 
 def test_100k_features(real_root):

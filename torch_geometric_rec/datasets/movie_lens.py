@@ -169,6 +169,8 @@ class MovieLens(BenchmarkDataset):
             rest = release.ratings(archive, f'{self.split}.test')
             ratings = pd.concat([base, rest])
             test = np.arange(len(ratings)) >= len(base)
+        if len(ratings) == 0:
+            raise ValueError('it holds no ratings')
         if release.num_ratings not in (None, len(ratings)):
             raise ValueError(
                 f'it holds {len(ratings):,} ratings, '
