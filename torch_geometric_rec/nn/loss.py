@@ -2,6 +2,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from torch_geometric_rec.ops.dense import matmul, unit_rows
+from torch_geometric_rec.ops.matrix import working_dtype
+
+# Cosines over this cannot overflow `exp`, so no maximum is subtracted.
+MIN_TEMPERATURE = 0.02
+
 
 def bpr_loss(pos_score: Tensor, neg_score: Tensor) -> Tensor:
     r"""The mean Bayesian personalised ranking loss,
@@ -30,7 +36,7 @@ def sampled_softmax_loss(
         user (torch.Tensor): User embeddings, :obj:`[batch_size, channels]`.
         pos_item (torch.Tensor): An item embedding for each, in the same shape.
         neg_item (torch.Tensor): :obj:`[num_negatives, channels]`.
-        temperature (float, optional): Divides the cosines.
+        temperature (float, optional): Divides the cosines; at least 0.02.
             (default: :obj:`0.1`)
     """
     if user.shape != pos_item.shape:
@@ -38,12 +44,17 @@ def sampled_softmax_loss(
             f'Expected one positive item per user (got the shapes '
             f'{list(user.shape)} and {list(pos_item.shape)})'
         )
-    if temperature <= 0:
-        raise ValueError(f"'temperature' must be positive (got {temperature})")
-    user = F.normalize(user) / temperature
-    pos = (user * F.normalize(pos_item)).sum(dim=1)
-    neg_item = F.normalize(neg_item).T
+    if not temperature >= MIN_TEMPERATURE:
+        raise ValueError(
+            f"'temperature' must be at least {MIN_TEMPERATURE} "
+            f'(got {temperature})'
+        )
+    user = unit_rows(user) / temperature
+    pos = (user * unit_rows(pos_item)).sum(dim=1)
+    neg_item = unit_rows(neg_item).T
     # Blocks of logits stay in the cache, and below the allocator's mmap limit.
-    blocks = user.split(max(1, 2**20 // max(1, neg_item.size(1))))
-    neg = torch.cat([(block @ neg_item).logsumexp(dim=1) for block in blocks])
-    return bpr_loss(pos, neg)
+    sums = [
+        matmul(block, neg_item).to(working_dtype(user.dtype)).exp().sum(dim=1)
+        for block in user.split(max(1, 2**20 // max(1, neg_item.size(1))))
+    ]
+    return bpr_loss(pos, torch.cat(sums).log())

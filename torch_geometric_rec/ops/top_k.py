@@ -2,12 +2,13 @@ import torch
 from torch import Tensor
 
 from .adjacency import Adjacency
+from .dense import matmul
 from .index import checked_index
 from .matrix import working_dtype
 
 # Scores per block: small enough to stay in the processor's cache.
 _BLOCK_SIZE = 2**22
-_MIN_BLOCK_ROWS = 32
+_BLOCK_ROWS = 64
 
 
 @torch.no_grad()
@@ -41,23 +42,24 @@ def top_k(
         rows = torch.arange(num_queries, device=query.device)
     rows = checked_index(rows, num_queries, 'Query indices')
     dtype = working_dtype(torch.promote_types(query.dtype, key.dtype))
-    key = key.to(dtype)
+    key = key.to(dtype).contiguous()
     excluded = None
     if exclude is not None:
         excluded = Adjacency.of(exclude, (num_queries, num_keys)).matrix().t()
 
     score = key.new_full((len(rows), k), -torch.inf)
     index = torch.full_like(score, -1, dtype=torch.long)
-    step = max(_MIN_BLOCK_ROWS, _BLOCK_SIZE // max(num_keys, 1))
-    buffer = key.new_empty(min(step, len(rows)), num_keys)
+    step = _BLOCK_SIZE // max(num_keys, 1) // _BLOCK_ROWS * _BLOCK_ROWS
+    step = min(max(step, _BLOCK_ROWS), 16 * _BLOCK_ROWS)
     width = min(k, num_keys)
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
         queries = query.index_select(0, rows[part]).to(dtype)
-        block = torch.mm(queries, key.T, out=buffer[: len(queries)])
+        with torch.autocast(key.device.type, enabled=False):
+            block = matmul(key, queries.T)
         if excluded is not None:
             pairs = excluded.select_rows(rows[part])
-            block[pairs.row, pairs.col] = -torch.inf
+            block[pairs.col, pairs.row] = -torch.inf
         score[part, :width], index[part, :width] = _largest(block, width)
     if score.isnan().any():
         raise ValueError('Cannot rank: some scores are NaN')
@@ -65,18 +67,19 @@ def top_k(
 
 
 def _largest(block: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    # The best k entries lie in the k groups with the best maxima, and maxima
-    # vectorise where `topk` does not.
-    num_rows, num_cols = block.shape
-    depth = int((num_cols / max(k, 1)) ** 0.5)
+    """The best ``k`` of each column, as rows."""
+    # They lie in the k groups with the best maxima, and maxima vectorise where
+    # `topk` does not.
+    num_keys, num_queries = block.shape
+    depth = int((num_keys / max(k, 1)) ** 0.5)
     if depth < 4:
-        return block.topk(k)
-    num_groups = num_cols // depth
-    grouped = block[:, : depth * num_groups].unflatten(1, (depth, num_groups))
-    group = grouped.amax(1).topk(k, sorted=False).indices
-    column = torch.arange(num_cols, device=block.device)
-    members = group.unsqueeze(2) + column[:depth] * num_groups
-    rest = column[depth * num_groups :].expand(num_rows, -1)
+        return block.T.topk(k)
+    num_groups = num_keys // depth
+    maxima = block[: depth * num_groups].unflatten(0, (-1, depth)).amax(1)
+    group = maxima.T.topk(k, sorted=False).indices
+    key = torch.arange(num_keys, device=block.device)
+    members = group.unsqueeze(2) * depth + key[:depth]
+    rest = key[depth * num_groups :].expand(num_queries, -1)
     candidates = torch.cat([members.flatten(1), rest], dim=1)
-    score, place = block.gather(1, candidates).topk(k)
+    score, place = block.T.gather(1, candidates).topk(k)
     return score, candidates.gather(1, place)

@@ -76,7 +76,7 @@ def dense_igmc(conv, g, x_src, x_dst):
 
 def dense_ngcf(conv, g, x_src, x_dst):
     mixed = smooth(g.dense(), x_src, x_dst, conv.normalization, conv.self_loops)
-    w1, w2 = conv.lin_sum.weight.T, conv.lin_product.weight.T
+    w1, w2 = conv.weight_sum, conv.weight_product
     if conv.variant == 'paper':
         return F.leaky_relu((mixed + x_dst) @ w1 + (mixed * x_dst) @ w2, 0.2)
     first = F.leaky_relu(mixed @ w1 + conv.bias[0], 0.2)

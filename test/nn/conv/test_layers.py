@@ -112,9 +112,9 @@ def test_gcmc_stack_needs_a_multiple():
 
 def test_ngcf_paper_form_equals_its_messages():
     conv, x = NGCFConv(3, 3, variant='paper'), torch.randn(5, 3)
-    degree, expected = JOINT[0].bincount(), conv.lin_sum(x)
+    degree, expected = JOINT[0].bincount(), x @ conv.weight_sum
     for j, i in JOINT.T:
-        message = conv.lin_sum(x[j]) + conv.lin_product(x[j] * x[i])
+        message = x[j] @ conv.weight_sum + (x[j] * x[i]) @ conv.weight_product
         expected[i] += message / (degree[i] * degree[j]).sqrt()
     assert_close(conv(x, JOINT), torch.nn.functional.leaky_relu(expected, 0.2))
 

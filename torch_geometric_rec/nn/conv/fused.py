@@ -7,6 +7,7 @@ from torch_geometric import EdgeIndex
 from torch_geometric.nn import MessagePassing
 
 from torch_geometric_rec.ops import SparseMatrix, spmm
+from torch_geometric_rec.ops.dense import take_rows
 
 
 class FusedConv(MessagePassing):
@@ -41,7 +42,7 @@ class FusedConv(MessagePassing):
             edge_index = torch.stack([matrix.col, matrix.row]).long()
             # propagate_type: (x: Tensor, matrix: SparseMatrix)
             out = self.propagate(edge_index, x=x, matrix=matrix, size=size)
-            return out if rows is None else out.index_select(-2, rows)
+            return take_rows(out, rows)
         if rows is not None:
             matrix = matrix.select_rows(rows)
             size = (size[0], matrix.shape[0])

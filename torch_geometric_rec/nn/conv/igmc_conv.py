@@ -11,6 +11,7 @@ from torch_geometric_rec.ops import Adjacency, SparseMatrix
 from torch_geometric_rec.ops.checks import (
     check_positive,
 )
+from torch_geometric_rec.ops.dense import matmul, take_rows
 from torch_geometric_rec.ops.matrix import working_dtype
 
 from .fused import FusedConv
@@ -26,7 +27,6 @@ from .inputs import (
     one_hot_size,
     project,
     require_targets,
-    select,
     typed_rows,
 )
 
@@ -150,9 +150,9 @@ class IGMCConv(FusedConv):
         out = self._sum_neighbors(x_src, adjacency, targets)
         if self.root is not None:
             if is_one_hot(x_dst):
-                own = select(project(x_dst, self.root), targets)
+                own = take_rows(project(x_dst, self.root), targets)
             else:
-                own = project(select(x_dst, targets), self.root)
+                own = project(take_rows(x_dst, targets), self.root)
             out = out + own
         return out if self.bias is None else out + self.bias.to(out.dtype)
 
@@ -176,7 +176,7 @@ class IGMCConv(FusedConv):
         matrix = self._matrix(adjacency, rows=True)
         out = self.sum_messages(matrix, x, typed_rows(targets, num_relations))
         out = out.unflatten(-2, (-1, num_relations)).flatten(-2)
-        return out @ self.relation_weights().flatten(0, 1)
+        return matmul(out, self.relation_weights().flatten(0, 1))
 
     def _sum_by_basis(
         self, x: Tensor | None, adjacency: Adjacency, targets: Tensor | None

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import Parameter, UninitializedParameter
 from torch_geometric import EdgeIndex
 
+from torch_geometric_rec.ops.dense import matmul, take_rows
 from torch_geometric_rec.ops.formats import OptSize, merge_sizes
 from torch_geometric_rec.ops.index import checked_index
 
@@ -93,10 +94,6 @@ def checked_targets(targets: Tensor | None, num_nodes: int) -> Tensor | None:
     return checked_index(targets, num_nodes, "'targets'")
 
 
-def select(x: Tensor, rows: Tensor | None) -> Tensor:
-    return x if rows is None else x.index_select(-2, rows)
-
-
 def typed_rows(targets: Tensor | None, num_types: int) -> Tensor | None:
     """The rows of a typed matrix that belong to ``targets``."""
     if targets is None:
@@ -137,9 +134,9 @@ def project(x: Tensor | None, weight: Tensor) -> Tensor:
         return weight
     if is_one_hot(x):
         ids = checked_index(x, weight.size(0), "The node ids in 'x'")
-        return weight.index_select(0, ids.long())
+        return take_rows(weight, ids)
     check_channels(x, weight.size(0))
-    return x @ weight
+    return matmul(x, weight)
 
 
 def shared_channels(in_channels: Any) -> int:

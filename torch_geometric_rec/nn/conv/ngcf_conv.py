@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.nn import Parameter
-from torch_geometric.nn import Linear
+from torch.nn.parameter import is_lazy
 from torch_geometric.nn.inits import glorot
 from torch_geometric.typing import Adj, Size
 
@@ -13,12 +13,16 @@ from torch_geometric_rec.ops.checks import (
     check_choice,
     check_rate,
 )
+from torch_geometric_rec.ops.dense import matmul
 
 from .fused import FusedConv
 from .inputs import (
     Features,
+    check_channels,
     checked_targets,
     graph_size,
+    input_weight,
+    materialize,
     require_targets,
     shared_channels,
 )
@@ -107,10 +111,8 @@ class NGCFConv(FusedConv):
         self.dropout = check_rate(dropout)
 
         width = shared_channels(in_channels)
-        self.lin_sum, self.lin_product = (
-            Linear(width, out_channels, bias=False, weight_initializer='glorot')
-            for _ in range(2)
-        )
+        self.weight_sum = input_weight(width, out_channels)
+        self.weight_product = input_weight(width, out_channels)
         if variant == 'code' if bias is None else bias:
             self.bias = Parameter(torch.empty(2, 1, out_channels))
         else:
@@ -119,8 +121,9 @@ class NGCFConv(FusedConv):
 
     def reset_parameters(self) -> None:
         super().reset_parameters()
-        self.lin_sum.reset_parameters()
-        self.lin_product.reset_parameters()
+        if not is_lazy(self.weight_sum):
+            glorot(self.weight_sum)
+            glorot(self.weight_product)
         glorot(self.bias)
 
     def forward(
@@ -142,6 +145,10 @@ class NGCFConv(FusedConv):
         adjacency = Adjacency.of(edge_index, size, edge_weight=edge_weight)
         targets = checked_targets(targets, adjacency.size[1])
         own = own_features(x, targets)
+        if materialize(self.weight_sum, own, self.out_channels):
+            materialize(self.weight_product, own, self.out_channels)
+            self.reset_parameters()
+        check_channels(own, self.weight_sum.size(0))
         neighbors = propagation(
             adjacency,
             x,
@@ -152,11 +159,10 @@ class NGCFConv(FusedConv):
         ).apply(self, x, targets)
 
         paper = self.variant == 'paper'
-        first = self.lin_sum(neighbors + own if paper else neighbors)
-        second = self.lin_product(neighbors * own)
-        if self.bias is not None:
-            first = first + self.bias[0].to(first.dtype)
-            second = second + self.bias[1].to(second.dtype)
+        bias = (None, None) if self.bias is None else self.bias[:, 0].unbind()
+        first = neighbors + own if paper else neighbors
+        first = matmul(first, self.weight_sum, bias[0])
+        second = matmul(neighbors * own, self.weight_product, bias[1])
         if paper:
             out = self._activate(first + second)
         else:
@@ -164,4 +170,4 @@ class NGCFConv(FusedConv):
         return dropout(out, self.dropout, self.training)
 
     def _activate(self, x: Tensor) -> Tensor:
-        return F.leaky_relu(x, self.negative_slope, self.negative_slope >= 0)
+        return F.leaky_relu(x, self.negative_slope)

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from torch_geometric_rec.ops import Adjacency, SparseMatrix
+from torch_geometric_rec.ops.dense import take_rows
 from torch_geometric_rec.ops.matrix import working_dtype
 
 from .fused import FusedConv
-from .inputs import Features, as_pair, select
+from .inputs import Features, as_pair
 
 T = TypeVar('T')
 Degree = Tensor | tuple[Tensor, Tensor] | None
@@ -76,7 +77,7 @@ class Propagation(NamedTuple):
         out = conv.sum_messages(self.matrix, as_pair(x)[0], targets)
         if self.own_weight is None:
             return out
-        weight = select(self.own_weight.unsqueeze(1), targets).to(out.dtype)
+        weight = take_rows(self.own_weight.unsqueeze(1), targets).to(out.dtype)
         return out + weight * own_features(x, targets)
 
 
@@ -90,7 +91,7 @@ def own_features(x: Features, targets: Tensor | None) -> Tensor:
             f'Sources and targets need the same number of channels '
             f'(got {x_src.size(-1)} and {x_dst.size(-1)})'
         )
-    return select(x_dst, targets)
+    return take_rows(x_dst, targets)
 
 
 def propagation(

@@ -2,10 +2,11 @@ from torch import Tensor
 from torch_geometric.typing import Adj, Size
 
 from torch_geometric_rec.ops import Adjacency, pair_dot
+from torch_geometric_rec.ops.dense import matmul, take_rows
 from torch_geometric_rec.ops.formats import merge_sizes
 
 from .fused import FusedConv
-from .inputs import Features, as_pair, checked_targets, graph_size, select
+from .inputs import Features, as_pair, checked_targets, graph_size
 
 
 class SGNNConv(FusedConv):
@@ -63,7 +64,10 @@ class SGNNConv(FusedConv):
         if edge_index is None:
             if edge_weight is not None:
                 raise ValueError("'edge_weight' needs an 'edge_index'")
-            return select(f_dst, targets) @ (f_src.T @ x_src)
+            summary, f_dst = f_src.T @ x_src, take_rows(f_dst, targets)
+            return (
+                matmul(f_dst, summary) if x_src.dim() == 2 else f_dst @ summary
+            )
 
         adjacency = Adjacency.of(edge_index, size, edge_weight=edge_weight)
         weight = pair_dot(f_src, f_dst, adjacency)

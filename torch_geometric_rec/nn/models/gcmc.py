@@ -9,11 +9,12 @@ from torch_geometric.nn.resolver import activation_resolver
 
 from torch_geometric_rec.data.prepared import SIDES, Graph, PreparedGraph
 from torch_geometric_rec.nn.conv import GCMCConv
-from torch_geometric_rec.nn.conv.inputs import project, select
+from torch_geometric_rec.nn.conv.inputs import project
 from torch_geometric_rec.nn.conv.norm import edge_norm
 from torch_geometric_rec.nn.decoder import BilinearDecoder
 from torch_geometric_rec.ops import Adjacency, SparseMatrix, dropout, spmm
 from torch_geometric_rec.ops.checks import check_choice
+from torch_geometric_rec.ops.dense import matmul, take_rows
 from torch_geometric_rec.ops.index import check_pairs
 
 from .base import RatingModel
@@ -228,8 +229,11 @@ class GCMC(RatingModel):
                     'with side_graphs=True'
                 )
             side = torch.cat([encode(graph) for encode in self.side_encoders])
-            h = torch.cat([h, select(side, nodes)], dim=1)
+            h = torch.cat([h, take_rows(side, nodes)], dim=1)
         user, item = split_sides(
             dropout(h, self.dropout, self.training), num_users
         )
-        return self.act(self.lins[0](user)), self.act(self.lins[-1](item))
+        return (
+            self.act(matmul(user, self.lins[0].weight.T)),
+            self.act(matmul(item, self.lins[-1].weight.T)),
+        )

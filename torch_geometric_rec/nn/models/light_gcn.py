@@ -3,8 +3,8 @@ from torch import Tensor
 
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import LRGCCFConv
-from torch_geometric_rec.nn.conv.inputs import select
 from torch_geometric_rec.ops.checks import check_count
+from torch_geometric_rec.ops.dense import take_rows
 
 from .base import RankingModel
 
@@ -50,9 +50,11 @@ class LightGCN(RankingModel):
     ) -> Tensor:
         first = x = self.embedding.weight
         if self.num_layers == 0:
-            return select(first, nodes)
+            return take_rows(first, nodes)
         # Horner's scheme: the last hop needs only the rows that are read.
         for _ in range(self.num_layers - 1):
             x = self.conv(x, graph.adjacency) + first
-        x = self.conv(x, graph.adjacency, targets=nodes) + select(first, nodes)
+        x = self.conv(x, graph.adjacency, targets=nodes) + take_rows(
+            first, nodes
+        )
         return x / (self.num_layers + 1)

@@ -1,15 +1,14 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.nn.inits import glorot
 
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import NGCFConv
-from torch_geometric_rec.nn.conv.inputs import select
 from torch_geometric_rec.ops import Adjacency, dropout
 from torch_geometric_rec.ops.checks import check_count, check_rate
+from torch_geometric_rec.ops.dense import take_rows, unit_rows
 
 from .base import RankingModel
 from .selection import split_sides
@@ -76,15 +75,15 @@ class NGCF(RankingModel):
         self, graph: PreparedGraph, nodes: Tensor | None = None
     ) -> Tensor:
         x = self.embedding.weight
-        outs = [select(x, nodes)]
+        outs = [take_rows(x, nodes)]
         masks = self._dropout_masks(graph.adjacency)
         for conv in self.convs:
             last = conv is self.convs[-1]
             x = conv(
                 x, graph.adjacency, targets=nodes if last else None, **masks
             )
-            out = x if last else select(x, nodes)
-            outs.append(F.normalize(out) if self.normalize else out)
+            out = x if last else take_rows(x, nodes)
+            outs.append(unit_rows(out) if self.normalize else out)
         return torch.cat(outs, dim=1)
 
     def _dropout_masks(self, adjacency: Adjacency) -> dict[str, Any]:

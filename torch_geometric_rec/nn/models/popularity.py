@@ -2,7 +2,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric_rec.data import PreparedGraph
-from torch_geometric_rec.nn.conv.inputs import select
+from torch_geometric_rec.ops.dense import take_rows
 
 from .base import RankingModel
 
@@ -20,4 +20,4 @@ class Popularity(RankingModel):
     ) -> Tensor:
         user, item = graph.pairs.degree()
         out = torch.cat([torch.ones_like(user), item])
-        return select(out.unsqueeze(1), nodes)
+        return take_rows(out.unsqueeze(1), nodes)

@@ -7,10 +7,10 @@ from torch.nn import Parameter
 
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import SGNNConv
-from torch_geometric_rec.nn.conv.inputs import select
 from torch_geometric_rec.nn.conv.norm import edge_norm
 from torch_geometric_rec.ops import top_singular_vectors
 from torch_geometric_rec.ops.checks import check_choice, check_count
+from torch_geometric_rec.ops.dense import take_rows
 
 from .base import RankingModel
 
@@ -111,9 +111,9 @@ class SGNN(RankingModel):
                 x, total if factors is None else factors, targets=rows
             )
             out = (x if self.scale is None else self.scale * x).tanh()
-            total = select(total, rows).add(out, alpha=weight)
+            total = take_rows(total, rows).add(out, alpha=weight)
             x = out if self.recursion == 'paper' else x
-        return total if weights else select(total, nodes)
+        return total if weights else take_rows(total, nodes)
 
     def _fixed_factors(self, graph: PreparedGraph) -> Tensor | None:
         if self.variant != 'sf':

@@ -8,11 +8,11 @@ from torch_geometric.data import HeteroData
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
 from torch_geometric_rec.loader import TripleLoader
 from torch_geometric_rec.nn import RankingModel, bpr_loss, sampled_softmax_loss
-from torch_geometric_rec.nn.conv.inputs import select
 from torch_geometric_rec.nn.models.base import GraphModel, evaluating
 from torch_geometric_rec.nn.models.selection import Selection
 from torch_geometric_rec.ops import pair_dot
 from torch_geometric_rec.ops.checks import check_choice
+from torch_geometric_rec.ops.dense import squared_norms, take_rows
 from torch_geometric_rec.training.evaluation import evaluate
 
 from .base import Recipe
@@ -22,23 +22,9 @@ _MIN_STEPS_PER_EPOCH = 16
 _MAX_BATCH_SIZE = 32_768
 
 
-class _WeightedSquares(torch.autograd.Function):
-    """``(weight * x ** 2).sum()`` for row weights, in one pass each way."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
-        ctx.save_for_backward(x, weight)
-        return (torch.linalg.vector_norm(x, dim=1).square() * weight).sum()
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        x, weight = ctx.saved_tensors
-        return x * (2 * grad * weight).unsqueeze(1), None
-
-
-def squared_norms(x: Tensor, batch: Selection) -> Tensor:
-    """Sums over the batch's rows of ``x``, repeats counted each time."""
-    return _WeightedSquares.apply(x, batch.count)
+def batch_penalty(x: Tensor, batch: Selection) -> Tensor:
+    """Sums the squared norms of the batch's rows, repeats included."""
+    return (squared_norms(x) * batch.count).sum()
 
 
 def triple_scores(x: Tensor, batch: Selection) -> tuple[Tensor, Tensor]:
@@ -116,15 +102,13 @@ class RankingRecipe(Recipe):
             loss = bpr_loss(*triple_scores(out, rows))
         else:
             index = torch.cat([rows.user, rows.item + rows.num_users]).long()
-            parts = out.index_select(0, index).split(
-                [len(user)] * 2 + [len(neg)]
-            )
+            parts = take_rows(out, index).split([len(user)] * 2 + [len(neg)])
             loss = sampled_softmax_loss(*parts, temperature=self.temperature)
         if self.penalty == 0:
             return loss
         if self.penalize == 'input':
-            out = select(model.embedding.weight, rows.nodes)
-        return loss + self.penalty / len(user) * squared_norms(out, rows)
+            out = take_rows(model.embedding.weight, rows.nodes)
+        return loss + self.penalty / len(user) * batch_penalty(out, rows)
 
     def validate(
         self, model: Any, val: HeteroData

@@ -6,13 +6,13 @@ from torch import Tensor
 
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
 from torch_geometric_rec.nn import SGNN, LightGCN
-from torch_geometric_rec.nn.conv.inputs import select
 from torch_geometric_rec.nn.models.selection import Selection
 from torch_geometric_rec.nn.models.sgnn import INITIAL_MEAN_AND_STD
+from torch_geometric_rec.ops.dense import take_rows
 from torch_geometric_rec.training.optim import WarmRMSprop
 
 from .base import Settings
-from .ranking import RankingRecipe, squared_norms, triple_scores
+from .ranking import RankingRecipe, batch_penalty, triple_scores
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,10 +86,10 @@ class SGNNRecipe(_SummedRecipe):
         if model.factors is None:
             return loss
         rows = Selection.of(graph, batch[0], batch[1:].flatten())
-        factors = select(model.factors.weight, rows.nodes)
+        factors = take_rows(model.factors.weight, rows.nodes)
         pos, neg = triple_scores(factors, rows)
         fit_error = ((1 - pos).square() + neg.square()).sum() / 2
-        return loss + fit_error + self.penalty * squared_norms(factors, rows)
+        return loss + fit_error + self.penalty * batch_penalty(factors, rows)
 
     @torch.no_grad()
     def start_from(self, model: SGNN, pretrained: Any, data: Graph) -> None:
