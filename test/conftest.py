@@ -3,6 +3,9 @@ import os
 import pytest
 import torch
 
+from torch_geometric_rec.data import interaction_graph
+from torch_geometric_rec.datasets import SyntheticRatings
+
 MIRROR_VARIABLE = 'TORCH_GEOMETRIC_REC_MIRROR'
 
 
@@ -17,3 +20,15 @@ def real_root(tmp_path_factory):
     if not os.environ.get(MIRROR_VARIABLE):
         pytest.skip(f'needs the real benchmarks: set {MIRROR_VARIABLE}')
     return str(tmp_path_factory.mktemp('benchmarks'))
+
+
+@pytest.fixture
+def tiny():
+    """Two users and three items, of which the last has no edge."""
+    edge_index = torch.tensor([[0, 0, 1], [0, 1, 1]])
+    return interaction_graph(edge_index, 2, 3, rating=torch.tensor([1, 5, 3]))
+
+
+@pytest.fixture
+def synthetic():
+    return SyntheticRatings(120, 90, 2400, num_tastes=4)[0]

@@ -27,12 +27,13 @@ class History:
         records (list): Per epoch, its :obj:`"epoch"`, mean :obj:`"loss"`, the
             :obj:`"seconds"` so far and any validation metrics.
         best_epoch (int): The epoch whose weights the model now has.
-        warm_start (History, optional): That of the pre-trained model.
+        pretrained (torch.nn.Module, optional): The model that gave a warm
+            start.
     """
 
     records: list[Record] = dataclasses.field(default_factory=list)
     best_epoch: int = 0
-    warm_start: 'History | None' = None
+    pretrained: GraphModel | None = None
 
 
 def fit(
@@ -71,7 +72,7 @@ def fit(
     model.eval()
     if recipe.epochs == 0:
         return history
-    history.warm_start = _warm_start(model, graph, val, recipe, progress)
+    history.pretrained = _warm_start(model, graph, val, recipe, progress)
 
     loader = recipe.loader(graph)
     optimizer = recipe.optimizer(model)
@@ -130,14 +131,14 @@ def _warm_start(
     val: HeteroData | None,
     recipe: Recipe,
     progress: bool,
-) -> History | None:
+) -> GraphModel | None:
     first_recipe = recipe.pretraining(model)
     if first_recipe is None:
         return None
     first = first_recipe.build(graph)
-    history = fit(first, graph, val, first_recipe, progress=progress)
+    fit(first, graph, val, first_recipe, progress=progress)
     recipe.start_from(model, first, graph)
-    return history
+    return first
 
 
 def _mean_loss(losses: list[Tensor], epoch: int, recipe: Recipe) -> float:
