@@ -61,6 +61,7 @@ SAME = {
     'bom': CLEAN.encode('utf-8-sig'),
     'latin-1': CLEAN.encode('latin-1'),
     'latin-1 after 1 MB': (HEADER + '\n' * 2**20 + BODY).encode('latin-1'),
+    'named charset': 'charset=latin1\n' + CLEAN,
     'utf-16': CLEAN.encode('utf-16'),
     'utf-16-be': ('\ufeff' + CLEAN).encode('utf-16-be'),
     'crlf': CLEAN.replace('\n', '\r\n'),
@@ -81,7 +82,7 @@ SAME = {
     + '"',
     'no header': BODY,
     'title': 'Ratings, "final", May, v2, by Ann\n\nExported:,today\n' + CLEAN,
-    'title above spaces': 'My ratings\n' + CLEAN.replace(',', ' '),
+    'title above spaces': 'Ratings, May\n' + CLEAN.replace(',', ' '),
     'blank rows': '\n,,,\n' + CLEAN.replace('\n', '\n\n  \n,,,\n'),
     'header words': 'User ID, MOVIE_ID ,Rating (stars),Timestamp\n' + BODY,
     'recbole': 'user_id:token\titem_id:token\trating:float\ttimestamp:float\n'

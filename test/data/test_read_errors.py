@@ -48,7 +48,7 @@ BAD = [
     ('a,b\n1,2\n', r"no user column among the columns \['a', 'b'\]"),
     ('user,track_id,artist_id\n1,2,3\n', "'track_id' and 'artist_id'.*item="),
     ('user,item\n' + 'x' * 2**22, 'a line has over'),
-    ('a,' * 10_001 + '1\n', 'over 10,000 columns'),
+    ('a,' * 5000 + '1\n', 'over 5,000 columns'),
 ]
 
 
@@ -64,11 +64,12 @@ def test_bad_text(tmp_path, text, message):
     'name, content, message',
     [
         ('a.csv.gz', gzip.compress(RATED.encode())[:-9], 'complete gzip'),
+        ('a.csv', RATED.encode('utf-32'), 'not UTF-8.*encoding='),
         ('a.parquet', b'not a Parquet file', 'magic bytes'),
         ('a.xlsx', b'PK', 'pass the DataFrame'),
         ('a.csv', 'é,1\n'.encode() + b'\n' * 2**21 + b'\xe9,1\n', 'encoding='),
     ],
-    ids=['gzip', 'parquet', 'xlsx', 'two encodings'],
+    ids=['gzip', 'utf-32', 'parquet', 'xlsx', 'two encodings'],
 )
 def test_bad_bytes(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)

@@ -11,14 +11,14 @@ from .columns import USUAL_NAMES, matches, normalized
 from .parse_ids import IdParser, whole_number
 from .parse_numbers import NumberParser
 from .sources import open_table
-from .table import Table, TableError, literal
+from .table import Table, TableError
 from .text_table import NUMERIC, TextOptions
 
 MAX_CATEGORIES = 1000
 _TITLES = ['title', 'movietitle booktitle', 'name productname itemname']
 # What pandas calls its index in the files that it writes.
 _INDEX = ['', 'Unnamed: 0', '__index_level_0__']
-_MISSING = ['', 'na', 'n/a', '#n/a', 'nan', 'null']
+_MISSING = '(na|#?n/a|nan|null)?'
 
 
 @dataclass
@@ -63,6 +63,8 @@ def read_features(
 
 
 def _read(table: Table, id_column: int, role: str, ids: list[Any]) -> Features:
+    # This step of DuckDB's planning is quadratic in the number of columns.
+    table.db.execute("SET disabled_optimizers = 'common_subexpressions'")
     table.select(range(table.width))
     if table.cell(0, '1') is None:
         table.fail('it has no rows')
@@ -160,8 +162,9 @@ class _NumbersOrNone(NumberParser):
 
     def __init__(self, table: Table, column: int) -> None:
         super().__init__(table, column, decimal=None)
-        marks = ', '.join(map(literal, _MISSING))
-        self.sql.append(f"coalesce(lower(trim(c{column})), '') IN ({marks})")
+        # Not a list, which DuckDB plans as one join per column.
+        cell = f"coalesce(lower(trim(c{column})), '')"
+        self.sql.append(f"regexp_full_match({cell}, '{_MISSING}')")
 
     def parse(self, *arrays: np.ndarray) -> Any:
         *arrays_of_numbers, missing = arrays

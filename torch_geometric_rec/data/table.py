@@ -7,7 +7,7 @@ from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
-MAX_COLUMNS = 10_000
+MAX_COLUMNS = 5_000
 
 
 class Parser(Protocol):
@@ -130,7 +130,7 @@ class FrameTable(Table):
         frame, strings = {}, []
         for i in columns:
             values = pd.Series(self._columns[i].array)
-            if isinstance(values.dtype, pd.CategoricalDtype):
+            if isinstance(values.dtype, (pd.CategoricalDtype, pd.SparseDtype)):
                 values = values.astype(object)
             if pd.api.types.infer_dtype(values) == 'string':
                 strings.append(i)

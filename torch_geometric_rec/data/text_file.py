@@ -78,7 +78,10 @@ def _encoding(path: Path) -> str:
     sample += '\0' * (len(sample) % 2)  # Completes a UTF-16 line end.
     # Ids do not look like prose, so the detector's score must not count.
     matches = from_bytes(
-        sample.encode('latin_1'), cp_isolation=ENCODINGS, threshold=float('inf')
+        sample.encode('latin_1'),
+        cp_isolation=ENCODINGS,
+        threshold=float('inf'),
+        preemptive_behaviour=False,
     )
     names = [name for match in matches for name in match.could_be_from_charset]
     return min(names, key=ENCODINGS.index)

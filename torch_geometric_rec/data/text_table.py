@@ -160,19 +160,26 @@ class TextTable(Table):
     def _find_separator(self) -> str:
         with open(self._path, encoding='utf-8') as file:
             lines = list(islice(filter(str.strip, file), HEAD_ROWS))
+        if any('\0' in line for line in lines[:1]):
+            self.fail(
+                'it is not UTF-8, UTF-16 or Latin-1 text. Pass encoding=, or '
+                'end the name in .gz or .parquet if it is such a file'
+            )
         if all('::' in line for line in lines):
             return '::'
         # Without its quoted text, a sample cut anywhere is well-formed.
         text = re.sub('"[^"]*"', 'x', ''.join(lines))
         sample = self._path.with_name('sample.txt')
         sample.write_text(text, encoding='utf-8', newline='')
-        [(sep, width)] = self.db.execute(
-            'SELECT Delimiter, len(Columns) FROM sniff_csv(?, '
+        [(sep,)] = self.db.execute(
+            'SELECT Delimiter FROM sniff_csv(?, '
             "quote = '', comment = '', null_padding = true)",
             [str(sample)],
         ).fetchall()
-        # DuckDB does not try these two.
-        return sep if width > 1 else '::' if '::' in text else ' '
+        # DuckDB does not try the other two, and falls for a title's comma.
+        lines = text.splitlines()
+        data = '\n'.join(lines[len(lines) // 2 :])
+        return sep if sep in data else '::' if '::' in data else ' '
 
     def _find_header(self, rows: list[list[str]]) -> int | None:
         if self._options.header is False:
