@@ -236,7 +236,7 @@ def test_summary(read, capsys):
     assert capsys.readouterr().out == ''
 
 
-@pytest.mark.parametrize('seed', range(20))
+@pytest.mark.parametrize('seed', [*range(20), 68])
 def test_round_trip_through_the_csv_module(tmp_path, seed):
     rng = random.Random(seed)
 

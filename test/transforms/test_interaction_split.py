@@ -5,6 +5,7 @@ import torch
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data import RATED_BY, RATES, interaction_graph
+from torch_geometric_rec.datasets import Gowalla
 from torch_geometric_rec.transforms import InteractionSplit
 
 METHODS = ['random', 'user', 'last', 'time']
@@ -148,3 +149,13 @@ def test_any_bipartite_graph(random_graph, rows):
     data['user', 'rates', 'movie'].update(source.to_dict())
     got, expected = InteractionSplit()(data), InteractionSplit()(random_graph())
     assert list(map(rows, got)) == list(map(rows, expected))
+
+
+def test_gowalla(real_root):
+    data = Gowalla(real_root)[0]
+    train, val, test = InteractionSplit(num_val=0.1)(data)
+    assert train[RATES].edge_index.size(1) == 810_128 - 81_013
+    assert val[RATES].edge_label.sum() == 81_013
+    assert test[RATES].edge_index.equal(data[RATES].edge_index)
+    assert test[RATES].edge_label.sum() == 217_242
+    assert (train.id_map.to_raw('item') == data.id_map.to_raw('item')).all()

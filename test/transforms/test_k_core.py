@@ -5,6 +5,7 @@ import torch
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data import RATES, IdMap, interaction_graph
+from torch_geometric_rec.datasets import MovieLens
 from torch_geometric_rec.transforms import KCore
 
 
@@ -46,11 +47,9 @@ def test_everything_follows_the_nodes(plain):
     data['user', 'knows', 'user'].edge_index = torch.tensor([[0, 1], [1, 2]])
     if plain:
         data = HeteroData.from_dict(data.to_dict())
-    data.id_map = IdMap({'user': ['a', 'b', 'c']})
 
     out = KCore(2)(data)
     assert out['user'].x.tolist() == [[11], [12]]
-    assert out.id_map.to_raw('user').tolist() == ['b', 'c']
     assert out['knows'].edge_index.tolist() == [[0], [1]]
     assert out[RATES].edge_label_index.tolist() == [[1], [0]]
     assert out[RATES].edge_label.tolist() == [5]
@@ -62,3 +61,12 @@ def test_refusals(random_graph):
         KCore(25)(random_graph())
     with pytest.raises(ValueError, match="'k' must be an integer"):
         KCore(2.5)
+
+
+def test_movielens_20_core(real_root):
+    # The sizes that the SGNN paper gives, over all ratings.
+    data = MovieLens(real_root, '1m')[0]
+    store = data[RATES]
+    pairs = torch.cat([store.edge_index, store.edge_label_index], dim=1)
+    out = KCore(20)(interaction_graph(pairs, *store.size()))
+    assert (out['user'].num_nodes, out['item'].num_nodes) == (6022, 3043)

@@ -6,8 +6,8 @@ from .graph import (
     interaction_graph,
 )
 from .id_map import IdMap
-from .read import read_interactions
 from .prepared import PreparedGraph
+from .read import read_interactions
 
 __all__ = [
     'RATED_BY',

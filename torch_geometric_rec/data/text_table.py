@@ -167,18 +167,19 @@ class TextTable(Table):
             )
         if all('::' in line for line in lines):
             return '::'
-        # Without its quoted text, a sample cut anywhere is well-formed.
-        text = re.sub('"[^"]*"', 'x', ''.join(lines))
+        # Quoted text says nothing, and the sample may end inside some.
+        is_cut = len(lines) == HEAD_ROWS
+        lines = re.sub('"[^"]*"', 'x', ''.join(lines)).splitlines(True)
+        lines = lines[: len(lines) // 2 + 1] if is_cut else lines
         sample = self._path.with_name('sample.txt')
-        sample.write_text(text, encoding='utf-8', newline='')
+        sample.write_text(''.join(lines), encoding='utf-8', newline='')
         [(sep,)] = self.db.execute(
             'SELECT Delimiter FROM sniff_csv(?, '
             "quote = '', comment = '', null_padding = true)",
             [str(sample)],
         ).fetchall()
         # DuckDB does not try the other two, and falls for a title's comma.
-        lines = text.splitlines()
-        data = '\n'.join(lines[len(lines) // 2 :])
+        data = ''.join(lines[len(lines) // 2 :])
         return sep if sep in data else '::' if '::' in data else ' '
 
     def _find_header(self, rows: list[list[str]]) -> int | None:

@@ -30,9 +30,7 @@ class KCore(BaseTransform):
         data = as_interaction_graph(data)
         if not isinstance(data, InteractionData):
             # PyG's own `subgraph` does not renumber held-out pairs.
-            id_map = getattr(data, 'id_map', None)
             data = InteractionData.from_dict(data.to_dict())
-            data.id_map = id_map
 
         sizes = [data['user'].num_nodes, data['item'].num_nodes]
         edge_index = data[RATES].edge_index
