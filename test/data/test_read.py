@@ -16,7 +16,7 @@ from scipy.sparse import coo_array, csr_matrix
 from torch_geometric.transforms import RandomLinkSplit
 
 from torch_geometric_rec import read_interactions
-from torch_geometric_rec.data import RATED_BY, RATES
+from torch_geometric_rec.data import RATED_BY, RATES, parse_ids
 
 HEADER = 'userId,movieId,rating,timestamp\n'
 BODY = 'José,10,4.5,1615716000\nAnn,9,0,1615807800\nJosé,9,-1,1617267600\n'
@@ -165,6 +165,11 @@ def test_ids_come_back_as_given(read, cells, ids):
 def test_frame_ids_keep_their_type(ids):
     frame = pd.DataFrame({'user': pd.Series(ids, dtype=object), 'item': 0})
     assert rows(read_interactions(frame)) == [(raw, 0) for raw in ids]
+
+
+def test_ids_whose_hashes_collide(read, monkeypatch):
+    monkeypatch.setattr(parse_ids, 'HASHES', ['strlen', parse_ids.HASHES[-1]])
+    assert read('user,item\nab,1\ncd,2\n') == [('ab', 1), ('cd', 2)]
 
 
 def test_choosing_columns(read):

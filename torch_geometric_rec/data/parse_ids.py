@@ -8,6 +8,7 @@ import numpy as np
 
 from .table import Table
 
+HASHES = ['hash', 'md5_number_lower']
 # '17850.0' is a spreadsheet's integer, but '17.000' may be seventeen thousand.
 _WHOLE = re.compile(r'(0|-?[1-9][0-9]{0,999})(\.00?|\.0{4,}|,0)?')
 _EXPONENT = re.compile(r'-?[0-9](\.[0-9]+)?[eE]\+[0-9]{1,3}')
@@ -28,20 +29,25 @@ class IdParser:
     r"""Returns each row's node index, and the sorted raw ids."""
 
     def __init__(self, table: Table, column: int) -> None:
+        import pandas as pd
+
         self.table, self.column = table, column
-        # An enum numbers the cells inside DuckDB, so that only the distinct
-        # ids become Python strings.
-        cell, enum = f"coalesce(c{column}, '')", f'ids{column}'
-        table.db.execute(
-            f'CREATE TABLE {enum}_table AS '
-            f'SELECT DISTINCT {cell} AS id FROM cells ORDER BY id;'
-            f'CREATE TYPE {enum} AS ENUM (FROM {enum}_table)'
-        )
-        self.cells = table.db.execute(f'FROM {enum}_table').fetchnumpy()['id']
-        self.sql = [f'enum_code({cell}::{enum})']
+        # Rows leave DuckDB as hashes, so that only the distinct ids become
+        # Python strings. That is exact once these have distinct hashes.
+        cell = f"coalesce(c{column}, '')"
+        for function in HASHES:
+            distinct = table.db.execute(
+                f'SELECT id, {function}(id) AS hash '
+                f'FROM (SELECT DISTINCT {cell} AS id FROM cells) ORDER BY id'
+            ).fetchnumpy()
+            self.cells, self.hashes = distinct['id'], pd.Index(distinct['hash'])
+            if self.hashes.is_unique:
+                self.sql = [f'{function}({cell})']
+                return
+        table.fail(f'the ids in column {table.label(column)} cannot be hashed')
 
     def parse(self, *arrays: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-        (codes,) = arrays
+        codes = self.hashes.get_indexer(arrays[0]).astype(np.int32)
 
         def check(bad: list[bool], problem: str) -> None:
             if any(bad):
