@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import pathlib
 import sys
 
 # Huge pages spare large tensors their page faults. torch reads this at its
@@ -16,7 +17,7 @@ from torch_geometric_rec.datasets import (
     DownloadError,
     get_dataset,
 )
-from torch_geometric_rec.training import Recipe, get_recipe
+from torch_geometric_rec.training import Recipe, fit, get_recipe
 from torch_geometric_rec.training.recipes import RECIPES
 
 WITH_SIDE_GRAPHS = ('flixster', 'douban', 'yahoo-music')
@@ -47,13 +48,24 @@ def make_parser(
     add('--dataset', default=dataset, choices=DATASET_NAMES, metavar='NAME',
         help=f'{", ".join(DATASET_NAMES)} (default: {dataset})')  # fmt: skip
     add('--root', default='data', help='where datasets are kept')
-    add('--epochs', type=count, help="(default: the recipe's)")
+    add('--epochs', type=count, help='the number of passes over the data')
     add('--seed', type=int, default=0)
     add('--device', type=device, default='cpu')
     parser.set_defaults(model=model, preset=None)
     if model is not None and RECIPES[model].presets:
         presets = RECIPES[model].presets
         add('--preset', choices=presets, help='another form of the recipe')
+    return parser
+
+
+def experiment_parser(
+    description: str, dataset: str, epochs: int | None
+) -> argparse.ArgumentParser:
+    """The arguments of a script that draws a picture."""
+    parser = make_parser(description, dataset)
+    parser.set_defaults(epochs=epochs)
+    picture = pathlib.Path(sys.argv[0]).with_suffix('.png').name
+    parser.add_argument('--out', default=picture, help=f'(default: {picture})')
     return parser
 
 
@@ -85,6 +97,23 @@ def recipe_for(
         first = first.replace(epochs=min(first.epochs, args.epochs))
         recipe = recipe.replace(warm_start=first)
     return recipe.replace(epochs=args.epochs)
+
+
+def trained(recipe: Recipe, data: HeteroData, seed: int) -> torch.nn.Module:
+    torch.manual_seed(seed)
+    model = recipe.build(data)
+    fit(model, data, recipe=recipe)
+    return model
+
+
+def igmc_for(args: argparse.Namespace, data: HeteroData) -> torch.nn.Module:
+    """The IGMC that ``--load`` names, or else a newly trained one."""
+    recipe = recipe_for(args, 'igmc')
+    if args.load is None:
+        return trained(recipe, data, args.seed)
+    model = recipe.build(data)
+    model.load_state_dict(torch.load(args.load, args.device, weights_only=True))
+    return model.eval()
 
 
 def report(title: str, metrics: dict[str, float]) -> None:

@@ -3,7 +3,7 @@
 The authors report F1@2 0.0190 and NDCG@20 0.0457 on amazon-electronics, and
 0.0852 and 0.2743 on ml-1m-sgnn, each the best test score of any epoch on a
 sample of users. This script chooses the epoch on validation data and scores
-all users, which gives less. benchmarks/sgnn_protocol.py follows the authors.
+all users, which gives less. sgnn_protocol.py follows the authors.
 """
 
 from common import load, make_parser, recipe_for, report

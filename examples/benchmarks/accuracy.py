@@ -1,0 +1,123 @@
+"""Runs the commands of docs/results.json and writes the tables of results.md.
+
+Run it from the repository's root, on a quiet machine. With no pattern it only
+writes the tables again.
+"""
+
+import argparse
+import json
+import os
+import pathlib
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+
+from machine import describe_machine
+
+DOCS = pathlib.Path(__file__).parents[2] / 'docs'
+RESULTS, PAGE = DOCS / 'results.json', DOCS / 'results.md'
+
+
+def run(command: str, seed: int) -> dict:
+    """Returns the time, the peak memory and each figure that is printed."""
+    script, *args = shlex.split(command)
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, f'examples/{script}', *args, '--seed', str(seed)],
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if status != 0:
+        sys.exit(f'{command} failed')
+    print(f'{command} --seed {seed}: {seconds:.0f} s\n{output}', flush=True)
+    figures = {}
+    for title, rest in re.findall(r'^(.+?) (\S+: .*)$', output, re.MULTILINE):
+        for metric, value in re.findall(r'(\S+): ([\d.]+)', rest):
+            figures[f'{title} {metric}'] = float(value)
+    return {
+        'seed': seed,
+        'seconds': round(seconds),
+        'peak_mb': round(usage.ru_maxrss / 1024),
+        'figures': figures,
+    }
+
+
+def summary(runs: list[dict], figure: str) -> str:
+    values = [run['figures'][figure] for run in runs]
+    digits = 2 if values[0] > 10 else 4
+    mean = f'{statistics.mean(values):.{digits}f}'
+    if len(values) == 1:
+        return mean
+    return f'{mean} ± {statistics.stdev(values):.{digits}f}'
+
+
+def table(entries: list[dict]) -> str:
+    lines = [
+        '| Row | Ours | Published | Command | Time | Memory |',
+        '| --- | --- | --- | --- | --- | --- |',
+    ]
+    for entry in entries:
+        runs = entry.get('runs')
+        cost = [f'`{entry["command"]}`', '', '']
+        if runs:
+            seconds = statistics.median(run['seconds'] for run in runs)
+            peak = max(run['peak_mb'] for run in runs)
+            long = seconds >= 120
+            cost[1] = f'{seconds / 60:.1f} min' if long else f'{seconds:.0f} s'
+            cost[2] = f'{peak / 1024:.1f} GB'
+        for row in entry['rows']:
+            ours = [summary(runs, f) for f in row['figures']] if runs else []
+            cells = [row['name'], ' / '.join(ours) or 'not run']
+            cells += [row.get('published', ''), *cost]
+            lines.append(f'| {" | ".join(cells)} |')
+            cost = ['', '', '']
+    return '\n'.join(lines)
+
+
+def render(page: str, results: dict[str, list[dict]]) -> str:
+    """Fills each ``<!-- name -->`` ... ``<!-- end -->`` of the page."""
+    parts = {name: table(entries) for name, entries in results.items()}
+    entries = [entry for group in results.values() for entry in group]
+    machines = {entry['machine'] for entry in entries if 'machine' in entry}
+    parts['machine'] = f'Hardware: {"; ".join(sorted(machines))}.'
+    return re.sub(
+        r'(<!-- (\S+) -->\n).*?(<!-- end -->)',
+        lambda match: f'{match[1]}\n{parts[match[2]]}\n\n{match[3]}',
+        page,
+        flags=re.DOTALL,
+    )
+
+
+def read_results() -> dict[str, list[dict]]:
+    return json.loads(RESULTS.read_text(encoding='utf-8'))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        'patterns', nargs='*', help='regular expressions for commands to run'
+    )
+    for pattern in parser.parse_args().patterns:
+        for name, entries in read_results().items():
+            for position, entry in enumerate(entries):
+                if re.search(pattern, entry['command']):
+                    runs = [run(entry['command'], s) for s in entry['seeds']]
+                    # Read afresh and saved at once: the next run may take long.
+                    results = read_results()
+                    results[name][position].update(
+                        runs=runs, machine=describe_machine()
+                    )
+                    text = json.dumps(results, indent=1, ensure_ascii=False)
+                    RESULTS.write_text(text + '\n', encoding='utf-8')
+    page = render(PAGE.read_text(encoding='utf-8'), read_results())
+    PAGE.write_text(page, encoding='utf-8')
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,61 @@
+"""A benchmark that REPLICATES A PUBLISHED PROTOCOL WHICH SELECTS ON TEST DATA.
+
+SGNN's authors score a fresh sample of test users after every epoch and report
+each metric's maximum, which is optimistic. This prints that figure for MF and
+for SGNN's variants, beside a clean one from the same run: all users, at the
+epoch that validation chose. Use only the clean one to judge a model.
+"""
+
+import torch
+from common import load, make_parser, recipe_for, report
+
+from torch_geometric_rec.data import RATES
+from torch_geometric_rec.training import evaluate, fit
+
+SAMPLE_SIZES = {'amazon-electronics': 4096, 'ml-1m-sgnn': 1024}
+
+parser = make_parser(__doc__, 'amazon-electronics')
+parser.add_argument(
+    '--variants',
+    nargs='+',
+    choices=['sf', 'rm', 'pe'],
+    default=['sf', 'rm', 'pe'],
+)
+args = parser.parse_args()
+if args.dataset not in SAMPLE_SIZES:
+    parser.error(f'the protocol covers only {" and ".join(SAMPLE_SIZES)}')
+val, test = load(args, split='val'), load(args)
+pairs = test[RATES].edge_label_index
+generator = torch.Generator().manual_seed(args.seed)
+
+
+def score(model, data):
+    metrics = evaluate(model, data, [2, 20], ['f1', 'ndcg'])
+    return {key: metrics[key] for key in ('f1@2', 'ndcg@20')}
+
+
+def run(name, model, recipe):
+    scores = []
+
+    def score_sample(model, record):
+        users = torch.randperm(model.num_users, generator=generator)
+        users = users[: SAMPLE_SIZES[args.dataset]].to(args.device)
+        sample = test.without_held_out()
+        sample[RATES].edge_label_index = pairs[:, torch.isin(pairs[0], users)]
+        scores.append(score(model, sample))
+
+    fit(model, test, val, recipe, callback=score_sample)
+    best = {key: max(epoch[key] for epoch in scores) for key in scores[0]}
+    report(f'{name} best on test', best)
+    report(f'{name} clean', score(model, test))
+
+
+recipe = recipe_for(args, 'mf')
+mf = recipe.build(test)
+run('MF', mf, recipe)
+for variant in args.variants:
+    args.preset = None if variant == 'sf' else variant
+    recipe = recipe_for(args, 'sgnn', warm_start=None)
+    model = recipe.build(test)
+    recipe.start_from(model, mf, test)
+    run(f'SGNN-{variant.upper()}', model, recipe)

@@ -1,0 +1,110 @@
+import pathlib
+import re
+import runpy
+import sys
+
+import pytest
+
+EXAMPLES = pathlib.Path(__file__).parents[1] / 'examples'
+SHORT = '--dataset synthetic --epochs 1'
+RANKING = r'Test Recall@20: 0\.\d{4}, NDCG@20: 0\.\d{4}'
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs a command line in this process, which spares importing torch."""
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+
+    def run(command):
+        monkeypatch.setattr(sys, 'argv', command.split())
+        runpy.run_path(str(EXAMPLES / sys.argv[0]), run_name='__main__')
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def small(monkeypatch, synthetic):
+    import common
+
+    monkeypatch.setattr(common, 'get_dataset', lambda *_: [synthetic.clone()])
+
+
+def test_quickstart_beats_popularity(run):
+    output = run('quickstart.py')
+    popularity, ours = map(float, re.findall(r'Recall@20 ([\d.]+)', output))
+    assert ours > 2 * popularity
+    assert 'User 0 may like' in output
+
+
+@pytest.mark.parametrize(
+    'command, last_line',
+    [
+        ('gcmc.py', r'Test RMSE: \d\.\d{4}'),
+        ('gcmc.py --preset features', r'Test RMSE: \d\.\d{4}'),
+        ('igmc.py --preset features', r'Test RMSE: \d\.\d{4}'),
+        ('lr_gccf.py', RANKING),
+        ('ngcf.py', RANKING),
+        ('ngcf.py --preset published', RANKING),
+        ('sgnn.py', RANKING),
+        ('sgnn.py --preset rm', RANKING),
+        ('sgnn.py --preset pe', RANKING),
+    ],
+)
+def test_models(run, small, command, last_line):
+    assert re.match(last_line, run(f'{command} {SHORT}').splitlines()[-1])
+
+
+@pytest.mark.parametrize(
+    'command',
+    [
+        'gcmc_cold_start.py --users 0 20 --ratings 1',
+        'igmc_sparsity.py --ratios 0.2 0.1 --gcmc-epochs 2',
+        'igmc_subgraphs.py',
+        'igmc_transfer.py --to synthetic',
+        'depth_and_activity.py --depths 0 1',
+        'ngcf_ablation.py --rates 0.2',
+        'ngcf_embedding_map.py',
+    ],
+)
+def test_experiments_draw_a_picture(run, small, command):
+    from matplotlib.image import imread
+
+    run(f'{command} {SHORT} --out picture.png')
+    pixels = imread('picture.png')[..., :3]
+    assert (pixels.std(axis=-1) > 0.1).mean() > 0.001  # Axes alone are grey.
+
+
+def test_saved_igmc_predicts_the_same(run, small):
+    first = run(f'igmc.py {SHORT} --save igmc.pt')
+    second = run(f'igmc_transfer.py {SHORT} --load igmc.pt --to synthetic')
+    assert first.split()[-1] == second.split()[-1]
+
+
+def test_sgnn_protocol(run, real_root):
+    options = f'--root {real_root} --epochs 1 --variants pe'
+    titles = re.findall('(.*) F1@2', run(f'sgnn_protocol.py {options}'))
+    assert titles == [
+        'MF best on test',
+        'MF clean',
+        'SGNN-PE best on test',
+        'SGNN-PE clean',
+    ]
+
+
+@pytest.mark.parametrize(
+    'command, message',
+    [
+        ('gcmc.py --dataset ml-100k', 'TORCH_GEOMETRIC_REC_MIRROR'),
+        ('gcmc.py --dataset other', '2'),
+        ('gcmc.py --epochs -1', '2'),
+        ('gcmc.py --device other', '2'),
+    ],
+)
+def test_mistakes_end_without_a_traceback(
+    run, monkeypatch, tmp_path, command, message
+):
+    monkeypatch.setenv('TORCH_GEOMETRIC_REC_MIRROR', str(tmp_path))
+    with pytest.raises(SystemExit, match=message):
+        run(command)
