@@ -1,6 +1,6 @@
 """The form in which models and loaders read a graph."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -9,7 +9,8 @@ from torch_geometric.data import HeteroData
 from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.memo import Memo
 
-from .graph import RATES, as_interaction_graph
+from .convert import as_interaction_graph
+from .graph import RATES
 
 SIDES = ('user', 'item')
 
@@ -117,7 +118,7 @@ class PreparedGraph:
         )
 
 
-Graph = HeteroData | PreparedGraph
+Graph: TypeAlias = HeteroData | PreparedGraph
 
 
 class GraphCache:

@@ -7,10 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torch_geometric_rec.ops.checks import check_choice
+
 from .columns import Column
 from .features import read_features
-from .graph import InteractionData, interaction_graph
+from .graph import interaction_graph
 from .id_map import IdMap
+from .interaction_data import InteractionData
 from .interactions import Interactions, from_matrix, from_table
 from .repeats import latest_edge, pair_key
 from .text_table import TextOptions
@@ -92,9 +95,9 @@ def read_interactions(
     """
     from scipy.sparse import issparse
 
-    _check_choice('repeats', repeats, list(REPEATS))
-    _check_choice('decimal', decimal, [None, '.', ','])
-    _check_choice('header', header, [None, True, False])
+    check_choice(repeats, list(REPEATS), 'repeats')
+    check_choice(decimal, [None, '.', ','], 'decimal')
+    check_choice(header, [None, True, False], 'header')
     if not isinstance(skip_rows, int) or skip_rows < 0:
         raise ValueError(f"'skip_rows' must be a count (got {skip_rows!r})")
     given = {'user': user, 'item': item, 'rating': rating, 'time': time}
@@ -135,12 +138,6 @@ def read_interactions(
         # A console may lack the characters of a column's name.
         print(_printable('\n'.join(filter(None, lines))))
     return data
-
-
-def _check_choice(name: str, value: Any, choices: list[Any]) -> None:
-    # By type too, since pandas' `header=0` would pass for False.
-    if not any(type(value) is type(c) and value == c for c in choices):
-        raise ValueError(f"'{name}' must be one of {choices} (got {value!r})")
 
 
 def _merge_repeats(

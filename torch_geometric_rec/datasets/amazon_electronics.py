@@ -2,8 +2,10 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from ..data import InteractionData
-from .benchmark import BenchmarkDataset, checked_choice
+from torch_geometric_rec.data import InteractionData
+from torch_geometric_rec.ops.checks import check_choice
+
+from .benchmark import BenchmarkDataset
 from .download import RawFile
 from .sgnn_split import SPLITS, URL, read_sgnn_split
 
@@ -59,7 +61,7 @@ class AmazonElectronics(BenchmarkDataset):
         pre_transform: Callable | None = None,
         force_reload: bool = False,
     ) -> None:
-        self.split = checked_choice('split', split, SPLITS)
+        self.split = check_choice(split, SPLITS, 'split')
         super().__init__(root, transform, pre_transform, force_reload)
 
     @property

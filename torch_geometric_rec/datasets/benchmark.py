@@ -157,13 +157,3 @@ def _transform_key(transform: Callable | None) -> str:
         return f'-{hashlib.sha256(pickle.dumps(transform)).hexdigest()[:16]}'
     except (pickle.PicklingError, AttributeError, TypeError):
         return '-uncached'  # One lambda cannot be told from another.
-
-
-def checked_choice(name: str, value: str, choices: Sequence[str]) -> str:
-    r"""Returns :obj:`value`, which must be one of :obj:`choices`."""
-    if value not in choices:
-        raise ValueError(
-            f"'{name}' must be one of {', '.join(map(repr, choices))} "
-            f'(got {value!r})'
-        )
-    return value

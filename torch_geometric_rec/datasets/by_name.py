@@ -7,9 +7,10 @@ from typing import Any
 
 from torch_geometric.data import InMemoryDataset
 
+from torch_geometric_rec.ops.checks import check_choice
+
 from .amazon_book import AmazonBook
 from .amazon_electronics import AmazonElectronics
-from .benchmark import checked_choice
 from .douban import Douban
 from .flixster import Flixster
 from .gowalla import Gowalla
@@ -44,5 +45,5 @@ def get_dataset(
         root (str): The folder to keep datasets in.
         **kwargs (optional): Further arguments of the dataset's class.
     """
-    name = checked_choice('name', name.lower(), DATASET_NAMES)
+    name = check_choice(name.lower(), DATASET_NAMES, 'name')
     return _DATASETS[name](root, **kwargs)

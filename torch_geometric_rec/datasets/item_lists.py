@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data import IdMap, InteractionData, interaction_graph
+from torch_geometric_rec.data import IdMap, InteractionData, interaction_graph
 
 
 def pairs_of(users: Iterable[int], item_lists: Sequence[list[int]]) -> Tensor:

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..data import IdMap, InteractionData, interaction_graph
+from torch_geometric_rec.data import IdMap, InteractionData, interaction_graph
+
 from .benchmark import BenchmarkDataset
 
 URL = (

@@ -7,9 +7,11 @@ from zipfile import ZipFile
 import numpy as np
 import torch
 
-from ..data import IdMap, InteractionData
+from torch_geometric_rec.data import IdMap, InteractionData
+from torch_geometric_rec.ops.checks import check_choice
+
 from . import sgnn_split
-from .benchmark import BenchmarkDataset, checked_choice
+from .benchmark import BenchmarkDataset
 from .download import RawFile
 from .movie_lens_archive import RELEASES
 from .rating_split import checked_ratio, random_mask, split_graph
@@ -99,9 +101,9 @@ class MovieLens(BenchmarkDataset):
         force_reload: bool = False,
     ) -> None:
         name = str(name).lower().removeprefix('ml-')
-        self.name = checked_choice('name', name, NAMES)
+        self.name = check_choice(name, NAMES, 'name')
         splits = _SPLITS.get(name, ('random',))
-        self.split = checked_choice('split', split or splits[0], splits)
+        self.split = check_choice(split or splits[0], splits, 'split')
         self.test_ratio = checked_ratio(test_ratio)
         self.seed = operator.index(seed)
         if self.split != 'random' and test_ratio != 0.1:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from torch import Tensor
 
-from ..data import IdMap, InteractionData
+from torch_geometric_rec.data import IdMap, InteractionData
+
 from .benchmark import BenchmarkDataset
 from .item_lists import implicit_graph, pairs_of
 

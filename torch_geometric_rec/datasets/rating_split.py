@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from ..data import IdMap, InteractionData, interaction_graph
+from torch_geometric_rec.data import IdMap, InteractionData, interaction_graph
 
 
 def checked_ratio(test_ratio: float) -> float:

@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..data import IdMap, InteractionData
+from torch_geometric_rec.data import IdMap, InteractionData
+
 from .item_lists import implicit_graph, pairs_of
 
 # Other commits hold different files under the same names.

@@ -5,7 +5,8 @@ import numpy as np
 import torch
 from torch_geometric.data import InMemoryDataset
 
-from ..data import IdMap, InteractionData
+from torch_geometric_rec.data import IdMap, InteractionData
+
 from .rating_split import checked_ratio, random_mask, split_graph
 
 # How often a user picks from their first taste, their second, or any.

@@ -5,9 +5,11 @@ from typing import Any
 
 
 def check_choice(value: Any, choices: Collection, name: str) -> Any:
-    if value not in choices:
+    # By type too, or pandas' `header=0` would pass for False.
+    if not any(isinstance(value, type(c)) and value == c for c in choices):
         raise ValueError(
-            f"'{name}' must be one of {list(choices)} (got {value!r})"
+            f"'{name}' must be one of {', '.join(map(repr, choices))} "
+            f'(got {value!r})'
         )
     return value
 

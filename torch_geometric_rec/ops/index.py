@@ -73,9 +73,9 @@ def _counting_sort(
     for i in range(len(free)):
         start, free[i] = start + free[i], start
     for entry in range(len(row)):
-        i = np.uint32(row[entry])
-        slot = np.uint32(free[i])
-        free[i] += 1
+        home = np.uint32(row[entry])
+        slot = np.uint32(free[home])
+        free[home] += 1
         sorted_col[slot] = col[entry]
         order[slot] = entry
 

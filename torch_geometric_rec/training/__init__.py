@@ -1,9 +1,11 @@
 from .evaluation import evaluate, ranking_metrics
 from .loop import History, fit
-from .recipes import Recipe, get_recipe
+from .recipes import RankingRecipe, RatingRecipe, Recipe, get_recipe
 
 __all__ = [
     'History',
+    'RankingRecipe',
+    'RatingRecipe',
     'Recipe',
     'evaluate',
     'fit',

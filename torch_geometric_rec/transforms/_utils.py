@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
-from ..data.graph import RATED_BY, RATES
-from ..data.repeats import latest_edge, pair_key
+from torch_geometric_rec.data.graph import RATED_BY, RATES
+from torch_geometric_rec.data.repeats import latest_edge, pair_key
 
 
 def label_keys(data: HeteroData) -> list[str]:

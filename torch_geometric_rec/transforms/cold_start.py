@@ -2,7 +2,9 @@ import torch
 from torch_geometric.data import HeteroData
 from torch_geometric.transforms import BaseTransform
 
-from ..data.graph import RATES, as_interaction_graph
+from torch_geometric_rec.data.convert import as_interaction_graph
+from torch_geometric_rec.data.graph import RATES
+
 from ._utils import (
     check_count,
     distinct_pairs,

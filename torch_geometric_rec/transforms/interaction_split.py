@@ -6,8 +6,11 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 from torch_geometric.transforms import BaseTransform
 
-from ..data.graph import RATES, as_interaction_graph
-from ..data.repeats import pair_key
+from torch_geometric_rec.data.convert import as_interaction_graph
+from torch_geometric_rec.data.graph import RATES
+from torch_geometric_rec.data.repeats import pair_key
+from torch_geometric_rec.ops.checks import check_choice
+
 from ._utils import (
     distinct_pairs,
     keep_edges,
@@ -60,10 +63,7 @@ class InteractionSplit(BaseTransform):
         method: str = 'random',
         seed: int = 0,
     ) -> None:
-        if method not in METHODS:
-            raise ValueError(
-                f"'method' must be one of {METHODS} (got {method!r})"
-            )
+        check_choice(method, METHODS, 'method')
         default = 1 if method == 'last' else 0.1
         self.num_val = default if num_val is None else num_val
         self.num_test = default if num_test is None else num_test

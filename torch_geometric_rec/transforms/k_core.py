@@ -3,7 +3,10 @@ import torch
 from torch_geometric.data import HeteroData
 from torch_geometric.transforms import BaseTransform
 
-from ..data.graph import RATES, InteractionData, as_interaction_graph
+from torch_geometric_rec.data.convert import as_interaction_graph
+from torch_geometric_rec.data.graph import RATES
+from torch_geometric_rec.data.interaction_data import InteractionData
+
 from ._utils import check_count
 
 

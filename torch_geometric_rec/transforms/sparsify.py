@@ -2,7 +2,8 @@ import torch
 from torch_geometric.data import HeteroData
 from torch_geometric.transforms import BaseTransform
 
-from ..data.graph import as_interaction_graph
+from torch_geometric_rec.data.convert import as_interaction_graph
+
 from ._utils import distinct_pairs, keep_edges, share, shuffled
 
 

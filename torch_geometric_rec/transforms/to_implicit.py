@@ -2,7 +2,9 @@ import torch
 from torch_geometric.data import HeteroData
 from torch_geometric.transforms import BaseTransform
 
-from ..data.graph import RATED_BY, RATES, as_interaction_graph
+from torch_geometric_rec.data.convert import as_interaction_graph
+from torch_geometric_rec.data.graph import RATED_BY, RATES
+
 from ._utils import keep_edges, label_keys
 
 

@@ -102,7 +102,7 @@ def typed_rows(targets: Tensor | None, num_types: int) -> Tensor | None:
     return (targets.unsqueeze(1) * num_types + types).flatten()
 
 
-def input_weight(in_channels: int, out_channels: int) -> Parameter:
+def input_weight(in_channels: int, out_channels: int) -> Tensor:
     """A weight with a row per input channel, which one-hot input can index
     without a transposed copy. It is lazy if ``in_channels`` is -1.
     """

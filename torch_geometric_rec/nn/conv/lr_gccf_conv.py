@@ -3,6 +3,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch_geometric.nn import Linear
+from torch_geometric.nn.inits import reset
 from torch_geometric.typing import Adj, Size
 
 from torch_geometric_rec.ops import Adjacency
@@ -85,8 +86,7 @@ class LRGCCFConv(FusedConv):
 
     def reset_parameters(self) -> None:
         super().reset_parameters()
-        for lin in self.lins:
-            lin.reset_parameters()
+        reset(self.lins)
 
     def forward(
         self,

@@ -1,10 +1,12 @@
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Parameter
 from torch_geometric.nn import Linear
+from torch_geometric.nn.inits import reset
 from torch_geometric.nn.resolver import activation_resolver
 
 from torch_geometric_rec.data.prepared import SIDES, Graph, PreparedGraph
@@ -159,7 +161,7 @@ class GCMC(RatingModel):
         )
         # Users and items share the dense layer, unless there is side data.
         width = hidden_channels + (side_channels if side else 0)
-        self.lins = torch.nn.ModuleList(
+        self.lins: Any = torch.nn.ModuleList(
             Linear(width, out_channels, False, weight_initializer='glorot')
             for _ in range(2 if side else 1)
         )
@@ -169,8 +171,8 @@ class GCMC(RatingModel):
         self.decoder = BilinearDecoder(out_channels, num_relations, num_bases)
 
     def reset_parameters(self) -> None:
-        for part in (self.conv, *self.side_encoders, *self.lins, self.decoder):
-            part.reset_parameters()
+        for part in self.children():
+            reset(part)
 
     def get_embedding(self, data: Graph) -> tuple[Tensor, Tensor]:
         r"""The embeddings of all users, and those of all items."""

@@ -3,6 +3,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch_geometric.nn.inits import reset
 
 from torch_geometric_rec.data.prepared import SIDES, Graph, PreparedGraph
 from torch_geometric_rec.loader.enclosing_subgraph import SubgraphExtractor
@@ -30,7 +31,7 @@ class SubgraphRegressor(torch.nn.Module):
         **kwargs: Any,
     ) -> None:
         super().__init__()
-        self.convs = torch.nn.ModuleList(
+        self.convs: Any = torch.nn.ModuleList(
             IGMCConv(channels if layer else num_labels, channels, **kwargs)
             for layer in range(check_positive(num_layers, 'num_layers'))
         )
@@ -120,8 +121,7 @@ class IGMC(RatingModel):
         self.register_buffer('ensemble', torch.empty(0), persistent=False)
 
     def reset_parameters(self) -> None:
-        for module in (*self.net.convs, *self.net.head[::3]):
-            module.reset_parameters()
+        reset(self.net)
         self.set_ensemble([])
 
     def checkpoint(self) -> Tensor:

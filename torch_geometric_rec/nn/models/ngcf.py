@@ -2,7 +2,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.nn.inits import glorot
+from torch_geometric.nn.inits import glorot, reset
 
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import NGCFConv
@@ -68,8 +68,7 @@ class NGCF(RankingModel):
             self.embedding.weight.detach(), self.num_users
         ):
             glorot(table)
-        for conv in self.convs:
-            conv.reset_parameters()
+        reset(self.convs)
 
     def embed(
         self, graph: PreparedGraph, nodes: Tensor | None = None

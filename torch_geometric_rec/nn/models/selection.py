@@ -12,14 +12,14 @@ class Selection(NamedTuple):
 
     ``nodes`` is ``None`` where all are computed. ``user`` and ``item`` are the
     batch's indices into the user and the item part of the result, and
-    ``count`` says how often each row occurs.
+    ``uses`` says how often each row occurs.
     """
 
     nodes: Tensor | None
     num_users: int
     user: Tensor
     item: Tensor
-    count: Tensor
+    uses: Tensor
 
     @staticmethod
     def of(graph: PreparedGraph, user: Tensor, item: Tensor) -> 'Selection':

@@ -55,7 +55,11 @@ def get_recipe(
     if isinstance(model, str):
         cls = RECIPES[check_choice(model.lower(), RECIPES, 'model')]
     else:
-        options = (*RECIPES.values(), RankingRecipe, RatingRecipe)
+        options: list[type[Recipe]] = [
+            *RECIPES.values(),
+            RankingRecipe,
+            RatingRecipe,
+        ]
         matches = [cls for cls in options if isinstance(model, cls.model_class)]
         if not matches:
             raise TypeError(

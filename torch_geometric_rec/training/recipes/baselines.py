@@ -13,6 +13,10 @@ class LightGCNRecipe(RankingRecipe):
     """A sampled softmax in large batches, or the published BPR schedule."""
 
     model_class = LightGCN
+    datasets: ClassVar[Settings] = {
+        'gowalla': dict(epochs=10, batch_size=16_384, temperature=0.1),
+        'yelp2018': dict(epochs=5, batch_size=16_384, temperature=0.15),
+    }
     presets: ClassVar[dict[str, Settings]] = {
         'published': {
             None: dict(

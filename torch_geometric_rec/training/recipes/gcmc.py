@@ -11,9 +11,7 @@ from torch_geometric_rec.nn import GCMC
 from .base import Recipe, Settings
 from .rating import RatingRecipe, feature_widths
 
-_SIDE_GRAPHS = dict(
-    epochs=200, model_args={'side': 'graphs', 'side_channels': 64}
-)
+_SIDE_GRAPHS = {'side': 'graphs', 'side_channels': 64}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +20,7 @@ class GCMCRecipe(RatingRecipe):
 
     model_class = GCMC
     datasets: ClassVar[Settings] = {
-        'ml-100k': dict(epochs=1000),
+        'ml-100k': dict(epochs=1400),
         'ml-1m': dict(
             epochs=3500,
             model_args={'accum': 'sum', 'normalization': 'symmetric'},
@@ -37,9 +35,9 @@ class GCMCRecipe(RatingRecipe):
                 'num_bases': 4,
             },
         ),
-        'flixster': _SIDE_GRAPHS,
-        'douban': _SIDE_GRAPHS,
-        'yahoo-music': _SIDE_GRAPHS,
+        'flixster': dict(epochs=50, model_args=_SIDE_GRAPHS),
+        'douban': dict(epochs=175, model_args=_SIDE_GRAPHS),
+        'yahoo-music': dict(epochs=375, model_args=_SIDE_GRAPHS),
     }
     presets: ClassVar[dict[str, Settings]] = {
         'features': {None: dict(model_args={'side': 'features'})},

@@ -6,12 +6,19 @@ from torch_geometric_rec.nn import LRGCCF
 from .base import Settings
 from .ranking import RankingRecipe
 
+_LARGE = dict(epochs=25, lr=0.03, batch_size=524_288)
+
 
 @dataclasses.dataclass(frozen=True)
 class LRGCCFRecipe(RankingRecipe):
     """BPR with five negatives per edge, penalising every hop."""
 
     model_class = LRGCCF
+    datasets: ClassVar[Settings] = {
+        'gowalla': _LARGE,
+        'yelp2018': _LARGE,
+        'amazon-book': _LARGE,
+    }
     presets: ClassVar[dict[str, Settings]] = {
         'published': {
             None: dict(
@@ -29,7 +36,8 @@ class LRGCCFRecipe(RankingRecipe):
         },
     }
 
-    lr: float = 0.005
+    epochs: int = 20
+    schedule: str = 'cosine'
     sampling: str = 'edge'
     num_negatives: int = 5
-    penalty: float = 0.01
+    penalty: float = 0.004

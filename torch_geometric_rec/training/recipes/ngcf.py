@@ -1,5 +1,5 @@
 import dataclasses
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from torch_geometric_rec.nn import NGCF
 
@@ -8,15 +8,35 @@ from .baselines import LightGCNRecipe
 from .ranking import RankingRecipe
 
 
+def _like_lightgcn(dataset: str) -> dict[str, Any]:
+    first = LightGCNRecipe().replace(**LightGCNRecipe.datasets[dataset])
+    return {'warm_start': first, 'temperature': first.temperature}
+
+
 @dataclasses.dataclass(frozen=True)
 class NGCFRecipe(RankingRecipe):
-    """BPR in large batches, from LightGCN's embeddings."""
+    """A short run of the sampled softmax, from LightGCN's embeddings."""
 
     model_class = NGCF
+    datasets: ClassVar[Settings] = {
+        'gowalla': dict(epochs=3, **_like_lightgcn('gowalla')),
+        'yelp2018': dict(epochs=1, **_like_lightgcn('yelp2018')),
+    }
     presets: ClassVar[dict[str, Settings]] = {
+        'scratch': {
+            None: dict(
+                warm_start=None,
+                objective='bpr',
+                epochs=15,
+                lr=0.01,
+                num_negatives=3,
+                penalty=0.002,
+            ),
+        },
         'published': {
             None: dict(
                 warm_start=None,
+                objective='bpr',
                 epochs=400,
                 lr=1e-4,
                 schedule='constant',
@@ -31,4 +51,9 @@ class NGCFRecipe(RankingRecipe):
     }
 
     warm_start: RankingRecipe | None = LightGCNRecipe()
-    penalty: float = 1e-5 / 2
+    objective: str = 'softmax'
+    epochs: int = 5
+    lr: float = 0.002
+    schedule: str = 'cosine'
+    penalty: float = 0.0
+    eval_every: int = 1

@@ -24,7 +24,7 @@ _MAX_BATCH_SIZE = 32_768
 
 def batch_penalty(x: Tensor, batch: Selection) -> Tensor:
     """Sums the squared norms of the batch's rows, repeats included."""
-    return (squared_norms(x) * batch.count).sum()
+    return (squared_norms(x) * batch.uses).sum()
 
 
 def triple_scores(x: Tensor, batch: Selection) -> tuple[Tensor, Tensor]:
@@ -66,7 +66,7 @@ class RankingRecipe(Recipe):
     sampling: str = 'user'
     num_negatives: int = 1
     num_shared_negatives: int = 512
-    temperature: float = 0.1
+    temperature: float = 0.2
     penalty: float = 5e-5
     penalize: str = 'output'
     metric: str = 'recall@20'
@@ -102,8 +102,10 @@ class RankingRecipe(Recipe):
             loss = bpr_loss(*triple_scores(out, rows))
         else:
             index = torch.cat([rows.user, rows.item + rows.num_users]).long()
-            parts = take_rows(out, index).split([len(user)] * 2 + [len(neg)])
-            loss = sampled_softmax_loss(*parts, temperature=self.temperature)
+            users, items, shared = take_rows(out, index).split(
+                [len(user)] * 2 + [len(neg)]
+            )
+            loss = sampled_softmax_loss(users, items, shared, self.temperature)
         if self.penalty == 0:
             return loss
         if self.penalize == 'input':

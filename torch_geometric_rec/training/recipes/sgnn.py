@@ -24,6 +24,7 @@ class _SummedRecipe(RankingRecipe):
     sampling: str = 'edge'
     penalty: float = 0.02 / 2
     penalize: str = 'input'
+    metric: str = 'f1@2'
 
     def loss(self, model: Any, graph: PreparedGraph, batch: Tensor) -> Tensor:
         return super().loss(model, graph, batch) * batch.size(1)
