@@ -172,6 +172,19 @@ def test_ids_whose_hashes_collide(read, monkeypatch):
     assert read('user,item\nab,1\ncd,2\n') == [('ab', 1), ('cd', 2)]
 
 
+def test_commas_beside_spaces_need_no_keyword(read):
+    assert read('Ann Lee,7\n') == [('Ann Lee', 7)]
+    assert read('User 1,7,4\n') == [('User 1', 7, 4)]
+    assert read('user,item\nUser 1,7\n') == [('User 1', 7)]
+
+
+def test_columns_named_by_numbers():
+    frame = pd.DataFrame({0: [5], 2: [6], 3: [7]})
+    with pytest.raises(ValueError, match="item='2'"):
+        read_interactions(frame, user=0, item=2)
+    assert rows(read_interactions(frame, user=0, item='2')) == [(5, 6)]
+
+
 def test_choosing_columns(read):
     text = '"a""; DROP",Käufer,Note,Tag\n' + BODY
     named = dict(user='a"; DROP', item='käufer', rating='Note', time='Tag')
@@ -187,6 +200,8 @@ def test_choosing_columns(read):
     'content, kwargs, expected',
     [
         ('1~2\n', dict(sep='~'), (1, 2)),
+        ('1 10 4,5\n', dict(sep=' '), (1, 10, 4.5)),
+        ('1 10 4,5\n', dict(sep=','), ('1 10 4', 5)),
         ('"a b"  2\n', dict(sep=r'\s+'), ('a b', 2)),
         ('Зима,2\n'.encode('cp1251'), dict(encoding='cp1251'), ('Зима', 2)),
         ('1;2;1.234,5\n', dict(decimal=','), (1, 2, 1234.5)),

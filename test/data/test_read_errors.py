@@ -2,6 +2,7 @@
 
 import gzip
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,6 +46,14 @@ BAD = [
     ('1,2,1615716000\n', 'pass time=2'),
     ('1,2,3,4,5\n', 'Give positions'),
     ('ann,tea\nbob,jam\n', 'header=True or header=False'),
+    ('Sales,2021\n1,2\n3,4\n', 'first row.*Sales'),
+    ('u1,POST\nu2,123\nu1,124\n', 'first row.*POST'),
+    ('ann,tea,\nbob,jam,4\n', 'first row.*tea'),
+    ('1 10 4,5\n2 11 3,0\n', "Pass sep=' ' or sep=','"),
+    ('a x 4,5 1615716000\nb y 3 1615716001\nc x 1,5 7\n', "Pass sep=' '"),
+    ('1;Smith, J;4,5\n2;Doe, A;3,5\n', "Pass sep=';'"),
+    ('user,item,date,time\n1,2,2021-03-14,900\n', "'date' and 'time'.*time="),
+    (TIMED + '1,2,1.61572E+12\n', 'line 2.*time that has been rounded'),
     ('a,b\n1,2\n', r"no user column among the columns \['a', 'b'\]"),
     ('user,track_id,artist_id\n1,2,3\n', "'track_id' and 'artist_id'.*item="),
     ('user,item\n' + 'x' * 2**22, 'a line has over'),
@@ -107,6 +116,22 @@ def test_bad_frame_or_keyword(kwargs, message):
     frame = pd.DataFrame({'user': [1, 2], 'item': [3, np.nan]})
     with pytest.raises(ValueError, match=message):
         read_interactions(frame, **kwargs)
+
+
+@pytest.mark.parametrize(
+    'ids, message',
+    [
+        (np.array([1, 2**24 + 1], np.float32), 'row 1.*rounded'),
+        (np.array([1, 2**53 + 1], np.float64), 'row 1.*rounded'),
+        ([[1, 2], [3]], 'holds lists.*explode'),
+    ],
+)
+def test_typed_cells_that_are_no_ids(tmp_path, ids, message):
+    frame = pd.DataFrame({'user': [1, 2], 'item': ids})
+    duckdb.from_df(frame).write_parquet(str(tmp_path / 'a.parquet'))
+    for source in (frame, tmp_path / 'a.parquet'):
+        with pytest.raises(ValueError, match=message):
+            read_interactions(source)
 
 
 @pytest.mark.parametrize(

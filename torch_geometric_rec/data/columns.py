@@ -33,8 +33,9 @@ USUAL_NAMES = {
     ],
     'time': [
         'timestamp unixreviewtime',
-        'time datetime ts createdat ratedat eventtime',
-        'date reviewdate invoicedate',
+        'datetime ts createdat ratedat eventtime',
+        # Beside a date, 'time' may be only the time of day.
+        'time date reviewdate invoicedate',
     ],
 }
 
@@ -104,6 +105,13 @@ def _find(table: Table, role: str, column: str | int) -> int:
         options = named(table.header or [], role, column)
     elif isinstance(column, Integral) and column is not True:
         options = [column] if 0 <= column < table.width else []
+        # In pandas, a number is a column's name.
+        header = table.header or []
+        if str(column) in header and header.index(str(column)) != column:
+            table.fail(
+                f'{role}={column} is a position, but a column elsewhere has '
+                f"that name. Pass the name as text, as in {role}='{column}'"
+            )
     else:
         raise TypeError(
             f"'{role}' must be a column's name or position (got {column!r})"

@@ -32,6 +32,11 @@ class IdParser:
         import pandas as pd
 
         self.table, self.column = table, column
+        if column in table.nested:
+            table.fail(
+                f'column {table.label(column)} holds lists or the like, not '
+                f'ids. Give each id a row, as DataFrame.explode does'
+            )
         # Rows leave DuckDB as hashes, so that only the distinct ids become
         # Python strings. That is exact once these have distinct hashes.
         cell = f"coalesce(c{column}, '')"
@@ -63,10 +68,13 @@ class IdParser:
                 'has a line break or a NUL. Remove it, or pass encoding= or '
                 'quoted=False',
             )
+            limit = self.table.floats.get(self.column)
             check(
-                ['+' in x and _is_rounded(x) for x in ids],
-                'is an id that has been rounded to a float. Export the column '
-                'again, as text',
+                [abs(float(x)) >= limit for x in ids]
+                if limit
+                else ['+' in x and _is_rounded(x) for x in ids],
+                'is an id that has been rounded to a float. Export or load the '
+                'column again, as text',
             )
             if all(whole_number(x) is not None for x in ids):
                 ids = list(map(whole_number, ids))

@@ -38,6 +38,9 @@ class TimeParser:
             self.sql = [
                 f'coalesce(TRY_CAST({cell} AS BIGINT), {_MISSING})',
                 f"coalesce(TRY_CAST({cell} AS DOUBLE), 'NaN')",
+                # Spreadsheets save milliseconds as 1.61572E+12.
+                f"coalesce(contains({cell}, 'E+') AND strlen({cell}) < 13, "
+                'false)',
             ]
             return
         if time_format is not None:
@@ -65,11 +68,16 @@ class TimeParser:
         return micros // 10**6, micros
 
     def _parse_numbers(
-        self, whole: np.ndarray, real: np.ndarray
+        self, whole: np.ndarray, real: np.ndarray, rounded: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | None]:
         self._check(
             (whole == _MISSING) | np.isnan(real),
             f'is not a Unix time. {_ADVICE}',
+        )
+        self._check(
+            rounded,
+            'is a time that has been rounded. Export the column again, as '
+            'text, or pass time=False',
         )
         fractional = real != np.floor(real)
         if not fractional.any():

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 
 MAX_COLUMNS = 5_000
+_ROUNDS_FROM = {'FLOAT': 2**24, 'DOUBLE': 2**53}
 
 
 class Parser(Protocol):
@@ -41,6 +42,10 @@ class Table:
         import duckdb
 
         self.name = name
+        # The columns of floats, each with the size from which it rounds
+        # integers, and the columns whose cells are lists or the like.
+        self.floats: dict[int, int] = {}
+        self.nested: set[int] = set()
         self.db = duckdb.connect(
             config={
                 'autoinstall_known_extensions': False,
@@ -106,6 +111,13 @@ class Table:
             self.fail(f'it has over {MAX_COLUMNS:,} columns')
         self.width = width
 
+    def _note_types(self, columns: Sequence[int], types: Sequence[Any]) -> None:
+        for i, kind in zip(columns, types):
+            if str(kind) in _ROUNDS_FROM:
+                self.floats[i] = _ROUNDS_FROM[str(kind)]
+            elif kind.id in ('list', 'array', 'struct', 'map'):
+                self.nested.add(i)
+
 
 class TableError(ValueError):
     r"""A refusal that names its table already."""
@@ -136,11 +148,14 @@ class FrameTable(Table):
                 strings.append(i)
                 values = values.astype(object)
             elif values.dtype.kind in 'OcV':
+                if any(map(pd.api.types.is_list_like, values)):
+                    self.nested.add(i)
                 # DuckDB would round a mix of large integers and floats.
                 values = values.map(str, na_action='ignore').astype(object)
             frame[f'c{i}'] = values
         self.strings = strings
         self.db.register('frame', pd.DataFrame(frame, copy=False))
+        self._note_types(columns, self.db.table('frame').types)
         self.db.execute(
             'CREATE VIEW cells AS SELECT COLUMNS(*)::VARCHAR FROM frame'
         )
@@ -159,6 +174,7 @@ class ParquetTable(Table):
         self._file = self.db.read_parquet(str(self._copy))
         self._set_width(len(self._file.columns))
         self.header = self._file.columns
+        self._note_types(range(self.width), self._file.types)
         types = map(str, self._file.types)
         self.strings = [i for i, name in enumerate(types) if name == 'VARCHAR']
 

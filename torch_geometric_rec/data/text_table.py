@@ -16,6 +16,7 @@ from .text_file import MAX_CHARACTERS, copy_as_utf8, replace_separator
 HEAD_ROWS = 100
 BLANK = ' \t\n\f\r'  # What `\s` means to DuckDB.
 NUMERIC = re.compile(r'[-+]?\.?\d[-+\d.,:/ eE]*')
+DECIMAL_COMMA = re.compile(r'(?<!\S)[-+]?[\d.]+,\d+(?!\S)')
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,14 @@ class TextTable(Table):
         ).fetchall()
         # DuckDB does not try the other two, and falls for a title's comma.
         data = ''.join(lines[len(lines) // 2 :])
-        return sep if sep in data else '::' if '::' in data else ' '
+        if sep not in data:
+            return '::' if '::' in data else ' '
+        if sep == ',' and (rival := _rival_of_comma(lines)):
+            self.fail(
+                f"both ',' and {rival!r} could separate its columns. Pass "
+                f"sep={rival!r} or sep=','"
+            )
+        return sep
 
     def _find_header(self, rows: list[list[str]]) -> int | None:
         if self._options.header is False:
@@ -191,17 +199,34 @@ class TextTable(Table):
         if self._options.header:
             return 0
         first, *rest = rows
-        if any(map(NUMERIC.fullmatch, first)):
-            return None
-        below = [[r[i] for r in rest if i < len(r)] for i in range(len(first))]
-        if any(cells and all(map(NUMERIC.fullmatch, cells)) for cells in below):
-            return 0
-        if any(cell and cell in cells for cell, cells in zip(first, below)):
-            return None
+        # A wrong guess drops a row or adds one, so the columns must agree.
+        votes: set[int | None] = set()
+        for i, cell in enumerate(first):
+            below = [row[i] for row in rest if i < len(row)]
+            if NUMERIC.fullmatch(cell) or (cell and cell in below):
+                votes.add(None)
+            elif cell and below and all(map(NUMERIC.fullmatch, below)):
+                votes.add(0)
+        if len(votes) == 1:
+            return votes.pop()
         self.fail(
             f'cannot tell whether the first row, {first[:10]}, is a header. '
             f'Pass header=True or header=False, or skip_rows= for a title'
         )
+
+
+def _rival_of_comma(lines: list[str]) -> str | None:
+    r"""Returns another separator that fits every line. DuckDB prefers the
+    comma, even where it is a decimal mark or part of a name.
+    """
+    lines = [line.strip() for line in lines]
+    for sep in ';\t|':
+        if lines[0].count(sep) and len({x.count(sep) for x in lines}) == 1:
+            return sep
+    # Names and dates hold spaces too, so these count only around numbers.
+    if all(' ' in x and ',' not in DECIMAL_COMMA.sub('', x) for x in lines):
+        return ' '
+    return None
 
 
 class _SpareColumn:
