@@ -159,3 +159,16 @@ def test_gowalla(real_root):
     assert test[RATES].edge_index.equal(data[RATES].edge_index)
     assert test[RATES].edge_label.sum() == 217_242
     assert (train.id_map.to_raw('item') == data.id_map.to_raw('item')).all()
+
+
+def test_an_empty_test_set_is_replaced():
+    data = interaction_graph(
+        torch.tensor([[0, 0, 0], [0, 1, 2]]),
+        num_users=1,
+        num_items=3,
+        time=torch.tensor([30, 10, 20]),
+        edge_label_index=torch.empty(2, 0, dtype=torch.long),
+    )
+    _, val, test = InteractionSplit(method='last')(data)
+    assert val[RATES].edge_label_index.tolist() == [[0], [2]]
+    assert test[RATES].edge_label_index.tolist() == [[0], [0]]

@@ -46,8 +46,8 @@ class InteractionSplit(BaseTransform):
             training pair. (default: :obj:`1` for :obj:`'last'`, else
             :obj:`0.1`)
         num_test (float or int, optional): The same for the test pairs. Not
-            used if the data has :obj:`edge_label_index`: those pairs are the
-            test pairs. (default: as :obj:`num_val`'s)
+            used if the data has pairs in :obj:`edge_label_index`: those are
+            the test pairs. (default: as :obj:`num_val`'s)
         method (str, optional): Which pairs are held out: any
             (:obj:`'random'`), any of each user (:obj:`'user'`), each user's
             latest (:obj:`'last'`) or the latest of all (:obj:`'time'`).
@@ -77,9 +77,10 @@ class InteractionSplit(BaseTransform):
     ) -> tuple[HeteroData, HeteroData, HeteroData]:
         data = as_interaction_graph(data)
         own_test = {key: data[RATES].pop(key) for key in label_keys(data)}
-        has_test = 'edge_label_index' in own_test
-        if has_test:
-            data = _without_pairs(data, own_test['edge_label_index'])
+        # A dataset with `test_ratio=0` has the attributes, but no pairs.
+        pairs = own_test.get('edge_label_index', torch.empty(0))
+        if has_test := pairs.numel() > 0:
+            data = _without_pairs(data, pairs)
 
         edges, pair = distinct_pairs(data)
         part = self._assign(data, edges, 0 if has_test else self.num_test)
