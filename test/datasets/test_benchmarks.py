@@ -86,6 +86,11 @@ def test_random_link_split(data):
     graph = cells(val[RATED_BY].edge_index.flip(0))
     assert not torch.isin(graph, cells(val[RATES].edge_label_index)).any()
 
+    split.key = 'link'
+    val = split(data)[1][RATES]
+    assert val.link.tolist() == [1] * 100
+    assert val.edge_label_index.equal(data[RATES].edge_label_index)
+
 
 @pytest.mark.parametrize(
     'name, side_edges, unseen, rmse_of_mean',
