@@ -82,6 +82,7 @@ def test_a_pairs_own_rating_is_hidden(synthetic):
     (before,) = graphs(synthetic, pair)
     types = synthetic[RATES].rating_type
     types[7] = (types[7] + 1) % 5
+    synthetic[RATES].rating[7] = types[7] + 1
     assert describe(graphs(synthetic, pair)[0]) == describe(before)
 
 

@@ -1,5 +1,6 @@
 import pytest
 import torch
+import torch.nn.functional as F
 from torch.testing import assert_close
 
 from torch_geometric_rec.ops import (
@@ -9,9 +10,9 @@ from torch_geometric_rec.ops import (
     pair_dot,
     spmm,
     top_k,
-    top_singular_vectors,
 )
 from torch_geometric_rec.ops.index import _sort_with_torch, sort_by_row
+from torch_geometric_rec.ops.spectral import top_singular_vectors
 
 seeds = pytest.mark.parametrize('seed', range(20))
 
@@ -120,10 +121,16 @@ def test_dropout_rate(p):
     assert abs(dropout(torch.ones(200_000), p).mean() - 1) < 0.02
 
 
-@pytest.mark.parametrize('size', [(6, 5), (60, 50)])
-def test_singular_vectors_span_the_dense_ones(size):
-    dense = (torch.rand(size) < 0.4).float()
-    matrix = Adjacency(dense.T.nonzero().T, size[::-1]).matrix()
-    left, right = top_singular_vectors(matrix, 3)
-    u, _, v = torch.linalg.svd(dense)
-    assert_close(left @ right.T, u[:, :3] @ v[:3], atol=1e-4, rtol=0)
+@pytest.mark.parametrize('k', [3, 25, 200])
+def test_singular_vectors_of_a_graph_with_many_components(k):
+    sizes = [(60, 50)] + [(3, 2)] * 20
+    dense = torch.block_diag(*((torch.rand(s) < 0.6).double() for s in sizes))
+    dense /= (dense.sum(0) * dense.sum(1, keepdim=True)).clamp(min=1).sqrt()
+    index = dense.T.nonzero().T
+    graph = Adjacency(index, dense.T.shape, edge_weight=dense.T[tuple(index)])
+    left, right = top_singular_vectors(graph.weighted_matrix(), k)
+    sigma = F.pad(torch.linalg.svdvals(dense), (0, k))[:k]
+    assert_close(left.T @ dense @ right, sigma.diag(), atol=1e-5, rtol=0)
+    assert_close(
+        left.T @ left, (sigma > 1e-6).double().diag(), atol=1e-5, rtol=0
+    )

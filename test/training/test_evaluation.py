@@ -73,3 +73,11 @@ def test_negatives_of_random_link_split_are_not_relevant(synthetic):
 def test_nothing_held_out(tiny):
     with pytest.raises(ValueError, match='no held-out pairs'):
         evaluate(Popularity(2, 3), tiny)
+
+
+def test_ratings_that_random_link_split_shifted_are_refused(synthetic):
+    data = synthetic.without_held_out()
+    data[RATES].edge_label = data[RATES].rating.long()
+    _, val, _ = RandomLinkSplit(edge_types=RATES, rev_edge_types=RATED_BY)(data)
+    with pytest.raises(ValueError, match='neg_sampling_ratio=0'):
+        evaluate(Popularity(120, 90), val)

@@ -91,7 +91,7 @@ def test_igmc_ends_with_its_checkpoints(synthetic):
 
 
 def test_learning_rates():
-    step = get_recipe('igmc', epochs=80, schedule='step', step_at=0.625)
+    step = get_recipe('igmc', 'ml-100k', 'published')
     assert [step.learning_rate(e) for e in (1, 50, 51)] == [1e-3, 1e-3, 1e-4]
     cosine = get_recipe('ngcf', epochs=4, lr=2.0, schedule='cosine')
     assert [cosine.learning_rate(e) for e in (1, 3)] == pytest.approx([2, 1])
@@ -188,3 +188,20 @@ def test_bad_settings(synthetic):
 def test_progress_bar(synthetic, capsys):
     fit(LRGCCF(120, 90), synthetic, epochs=1)
     assert 'LRGCCF: 100%' in capsys.readouterr().err
+
+
+def test_validation_pairs_must_be_held_out(synthetic):
+    _, val, test = InteractionSplit()(synthetic)
+    with pytest.raises(ValueError, match='are training edges too'):
+        fit(LRGCCF(120, 90), test, val)
+
+
+def test_no_setting_is_ignored(synthetic):
+    with pytest.raises(ValueError, match="'dataset' must be one of"):
+        get_recipe('ngcf', 'published')
+    with pytest.raises(ValueError, match="'model_args' cannot change"):
+        fit(LRGCCF(120, 90), synthetic, model_args={'num_layers': 1})
+    with pytest.raises(TypeError, match='trains a RatingModel'):
+        fit(LRGCCF(120, 90), synthetic, recipe='gc-mc')
+    with pytest.raises(ValueError, match="'metrics' must be one of 'rmse'"):
+        evaluate(IGMC(synthetic.rating_levels), synthetic, metrics='mae')

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.ops import Adjacency
+from torch_geometric_rec.ops.index import checked_index
 from torch_geometric_rec.ops.memo import Memo
 
 from .convert import as_interaction_graph
@@ -99,6 +100,26 @@ class PreparedGraph:
             )
 
         return self.memo('adjacency', build)
+
+    def check_ratings(self) -> None:
+        r"""Refuses rating types that an edit of the ratings has outdated."""
+
+        def agree() -> bool:
+            levels, types = self.rating_levels, self.rating_type
+            if levels is None or types is None or self.rating is None:
+                return True
+            # A binned rating differs from its level, but not beyond the next.
+            types = checked_index(types, len(levels), "'rating_type'")
+            far = levels.new_full((1,), torch.inf)
+            bounds = torch.cat([-far, levels, far])
+            below, above = bounds[types], bounds[types + 2]
+            return bool(((below < self.rating) & (self.rating < above)).all())
+
+        if not self.memo('ratings_agree', agree):
+            raise ValueError(
+                "'rating' and 'rating_type' disagree. After changing ratings, "
+                "build the graph again with 'interaction_graph'"
+            )
 
     def features(self, side: str) -> Tensor | None:
         r"""The features of :obj:`"user"` or :obj:`"item"` nodes."""

@@ -198,6 +198,7 @@ class SubgraphExtractor:
 
 
 def _neighbor_lists(graph: PreparedGraph) -> tuple[np.ndarray, ...]:
+    graph.check_ratings()
     adjacency = graph.adjacency
     ptr, neighbor, order, _ = adjacency.matrix().csr()
     types = adjacency.edge_type

@@ -21,6 +21,11 @@ def values_as_types(value: Tensor) -> Tensor:
             "Without 'edge_type', the values of 'adj_t' are the edge types "
             'and must be whole numbers'
         )
+    if value.is_floating_point() and len(value) > 0 and (value == 1).all():
+        raise ValueError(
+            "This layer needs an 'edge_type' for each edge: the values of "
+            "'adj_t' are only unit weights"
+        )
     return edge_type
 
 
@@ -240,6 +245,12 @@ class Adjacency:
         return out
 
     def _check_per_edge(self, tensor: Tensor, name: str) -> None:
+        if not isinstance(tensor, Tensor):
+            raise TypeError(
+                f'{name} must be a tensor (got {type(tensor).__name__}). Note '
+                f"that 'to_hetero' takes only arguments named 'edge*' or "
+                f"'adj*' for edge attributes"
+            )
         if tensor.shape != self.src.shape:
             raise ValueError(
                 f'Expected {name} of shape [{self.num_edges}], one value per '

@@ -22,7 +22,9 @@ def check_size(size: int, name: str) -> None:
 
 
 def check_integer(index: Tensor, name: str) -> None:
-    if index.is_floating_point() or index.dtype == torch.bool:
+    if index.dtype == torch.bool or (
+        index.is_floating_point() and index.numel()
+    ):
         raise TypeError(f'{name} must hold integers (got {index.dtype})')
 
 

@@ -23,6 +23,7 @@ class Csr(NamedTuple):
 
 class SparseMatrix:
     r"""An unchanging sparse matrix that sorts its entries on demand, once.
+    It is internal.
 
     The constructor trusts its indices: get a matrix from
     :meth:`Adjacency.matrix`, which has checked them.

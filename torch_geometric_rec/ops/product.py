@@ -124,7 +124,7 @@ def spmm(adjacency: Adjacency | SparseMatrix, x: Tensor) -> Tensor:
     Differentiable in the features and in the edge weights.
 
     Args:
-        adjacency (Adjacency or SparseMatrix): The graph.
+        adjacency (Adjacency): The graph.
         x (torch.Tensor): Source features, :obj:`[num_sources, num_channels]`.
     """
     matrix = adjacency

@@ -40,6 +40,7 @@ def top_k(
     num_queries, num_keys = query.size(0), key.size(0)
     if rows is None:
         rows = torch.arange(num_queries, device=query.device)
+    rows = torch.as_tensor(rows, device=query.device).reshape(-1)
     rows = checked_index(rows, num_queries, 'Query indices')
     dtype = working_dtype(torch.promote_types(query.dtype, key.dtype))
     key = key.to(dtype).contiguous()

@@ -7,7 +7,7 @@ from torch_geometric.data import HeteroData
 from torch_geometric_rec.data import RATES, as_interaction_graph
 from torch_geometric_rec.nn import RankingModel
 from torch_geometric_rec.nn.models.base import GraphModel, evaluating
-from torch_geometric_rec.ops.checks import check_choice
+from torch_geometric_rec.ops.checks import check_choice, check_positive
 
 _METRICS = {
     'recall': 'LinkPredRecall',
@@ -24,7 +24,7 @@ def ranking_metrics(
     ranking: Tensor,
     edge_label_index: Tensor,
     k: int | Sequence[int] = 20,
-    metrics: Sequence[str] = ('recall', 'ndcg'),
+    metrics: Sequence[str] | None = None,
 ) -> dict[str, float]:
     r"""Scores ranked lists with PyG's metrics, as means over the rows that
     have a relevant item. Keys read :obj:`"recall@20"`.
@@ -41,13 +41,13 @@ def ranking_metrics(
     """
     import torch_geometric.metrics as pyg
 
-    cutoffs = [k] if isinstance(k, int) else k
+    cutoffs = _cutoffs(k)
     collection = pyg.LinkPredMetricCollection(
         {
             f'{name}@{cutoff}': getattr(
                 pyg, _METRICS[check_choice(name, _METRICS, 'metrics')]
             )(cutoff)
-            for name in metrics
+            for name in _names(metrics)
             for cutoff in cutoffs
         }
     ).to(ranking.device)
@@ -71,7 +71,7 @@ def evaluate(
     model: GraphModel,
     data: HeteroData,
     k: int | Sequence[int] = 20,
-    metrics: Sequence[str] = ('recall', 'ndcg'),
+    metrics: Sequence[str] | None = None,
 ) -> dict[str, float]:
     r"""Scores a model on the held-out pairs of :obj:`data`, passing messages
     over its edges, with dropout off.
@@ -93,11 +93,12 @@ def evaluate(
         if label is not None and _marks_links(data, label):
             pairs = pairs[:, label != 0]
         users, row = pairs[0].unique(return_inverse=True)
-        longest = k if isinstance(k, int) else max(k)
-        _, ranking = model.recommend(data, users, longest)
+        _, ranking = model.recommend(data, users, max(_cutoffs(k)))
         return ranking_metrics(
             ranking, torch.stack([row, pairs[1]]), k, metrics
         )
+    for name in _names(metrics or 'rmse'):
+        check_choice(name, ['rmse'], 'metrics')
     if label is None or _marks_links(data, label):
         raise ValueError(
             "RMSE needs the held-out ratings in 'edge_label'. Split with "
@@ -115,7 +116,26 @@ def held_out_pairs(data: HeteroData) -> tuple[Tensor, Tensor | None]:
             "The graph has no held-out pairs in 'edge_label_index'. Split it "
             'with InteractionSplit'
         )
-    return store.edge_label_index, store.get('edge_label')
+    label, rating = store.get('edge_label'), store.get('rating')
+    if label is not None and rating is not None and len(rating) > 0:
+        if label.min() == 0 < rating.min() and label.max() > rating.max():
+            raise ValueError(
+                "'edge_label' holds negatives and ratings raised by one. Pass "
+                "neg_sampling_ratio=0 to 'RandomLinkSplit'"
+            )
+    return store.edge_label_index, label
+
+
+def _cutoffs(k: int | Sequence[int]) -> list[int]:
+    return [
+        check_positive(n, 'k') for n in torch.as_tensor(k).view(-1).tolist()
+    ]
+
+
+def _names(metrics: Sequence[str] | None) -> Sequence[str]:
+    return (
+        [metrics] if isinstance(metrics, str) else metrics or ('recall', 'ndcg')
+    )
 
 
 def _marks_links(data: HeteroData, label: Tensor) -> bool:

@@ -8,10 +8,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
-from torch_geometric_rec.nn.models.base import GraphModel
+from torch_geometric_rec.nn.models.base import (
+    GraphModel,
+    RankingModel,
+    RatingModel,
+)
 
 from .evaluation import held_out_pairs
 from .recipes import Recipe, get_recipe
@@ -40,7 +45,7 @@ def fit(
     model: GraphModel,
     train: Graph,
     val: HeteroData | None = None,
-    recipe: Recipe | None = None,
+    recipe: Recipe | str | None = None,
     *,
     callback: Callable[[GraphModel, Record], Any] | None = None,
     progress: bool = True,
@@ -55,7 +60,8 @@ def fit(
         val (HeteroData, optional): A graph with validation pairs. If given,
             the model ends with the weights that scored best on them;
             otherwise with the last ones.
-        recipe (Recipe, optional): How to train. (default: the model's own)
+        recipe (Recipe or str, optional): How to train.
+            (default: the model's own recipe)
         callback (callable, optional): Called after each epoch with the model,
             holding the weights to evaluate, and the epoch's record.
         progress (bool, optional): Whether to show a progress bar.
@@ -64,10 +70,10 @@ def fit(
     """
     from tqdm.auto import tqdm
 
-    recipe = (recipe or get_recipe(model)).replace(**settings)
+    recipe = _recipe_for(model, recipe, settings)
     graph = model.prepare(train)
     if val is not None:
-        held_out_pairs(val)  # Fail before training, not after.
+        _check_held_out(graph, val)
     history = History()
     model.eval()
     if recipe.epochs == 0:
@@ -76,6 +82,8 @@ def fit(
 
     loader = recipe.loader(graph)
     optimizer = recipe.optimizer(model)
+    if any(is_lazy(param) for param in model.parameters()):
+        model(graph, graph.edge_index[:, :1])  # Averaging needs the shapes.
     averaging = recipe.averaging(model)
     best_score, best_state, stale = -math.inf, None, 0
     start = time.perf_counter()
@@ -123,6 +131,37 @@ def fit(
     model.load_state_dict(best_state)
     model.zero_grad()
     return history
+
+
+def _recipe_for(
+    model: GraphModel, recipe: Recipe | str | None, settings: dict[str, Any]
+) -> Recipe:
+    if 'model_args' in settings:
+        raise ValueError(
+            "'model_args' cannot change a model that exists. Pass them to "
+            "'get_recipe' and call its 'build'"
+        )
+    if not isinstance(recipe, Recipe):
+        recipe = get_recipe(model if recipe is None else recipe)
+    for kind in (RankingModel, RatingModel):
+        if issubclass(recipe.model_class, kind) and not isinstance(model, kind):
+            raise TypeError(
+                f'{type(recipe).__name__} trains a {kind.__name__}, which '
+                f'{type(model).__name__} is not'
+            )
+    return recipe.replace(**settings)
+
+
+def _check_held_out(graph: PreparedGraph, val: HeteroData) -> None:
+    keys = [
+        user * graph.num_items + item
+        for user, item in (held_out_pairs(val)[0], graph.edge_index)
+    ]
+    if leaked := int(torch.isin(*keys).sum()):
+        raise ValueError(
+            f'{leaked} validation pairs are training edges too. To train on '
+            f"them, leave 'val' out"
+        )
 
 
 def _warm_start(

@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 from torch_geometric.nn import GCNConv, MessagePassing, RGCNConv
+from torch_geometric.utils import to_torch_coo_tensor
 
 from torch_geometric_rec.nn import (
     GCMCConv,
@@ -134,3 +135,15 @@ def test_sgnn_low_rank_equals_the_complete_graph():
     users, items = factors[:2], factors[2:]
     blocks = conv((x[:2], None), (users, items)) + conv(x[2:], items)
     assert_close(blocks, out[2:])
+
+
+@pytest.mark.parametrize('cls', [GCMCConv, IGMCConv])
+def test_unit_weights_are_not_taken_for_types(cls):
+    adj_t = to_torch_coo_tensor(JOINT, size=5)
+    with pytest.raises(ValueError, match="needs an 'edge_type'"):
+        cls(5, 6, 3)(None, adj_t)
+
+
+def test_negative_degrees_are_refused():
+    with pytest.raises(ValueError, match='negative degree'):
+        LRGCCFConv()(torch.ones(5, 1), JOINT, -torch.ones(6))

@@ -191,7 +191,9 @@ def test_igmc_ensembles_average_predictions(synthetic):
     model.set_ensemble([member.checkpoint() for member in members])
     mean = sum(member(synthetic, pairs) for member in members) / 2
     assert_close(model(synthetic, pairs), mean)
-    model.train()(synthetic, pairs)
+    out = model.train()(synthetic, pairs)
+    assert_close(model.eval()(synthetic, pairs), mean)
+    out.sum().backward()
     assert_close(model.eval()(synthetic, pairs), alone)
 
 

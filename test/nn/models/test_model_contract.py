@@ -133,3 +133,28 @@ def test_rating_models_refuse_unsuitable_data(name):
         build(name, interaction_graph(index, 20, 10, rating=torch.rand(200)))
     with pytest.raises(ValueError, match='use a ranking model'):
         build(name, interaction_graph(index, 20, 10))
+
+
+@pytest.mark.parametrize('name', ['gc-mc', 'igmc'])
+def test_outdated_rating_types_are_refused(name, tiny):
+    model = build(name, tiny)
+    tiny[RATES].rating = 6 - tiny[RATES].rating
+    with pytest.raises(ValueError, match='disagree'):
+        model(tiny, tiny[RATES].edge_index)
+
+
+def test_embed_may_ignore_nodes(synthetic):
+    model, table = RankingModel(120, 90), torch.randn(210, 4)
+    pairs = torch.tensor([[5, 7], [3, 9]])
+    model.embed = lambda graph, nodes: table
+    expected = (table[pairs[0]] * table[120 + pairs[1]]).sum(1)
+    assert_close(model(synthetic, pairs), expected)
+    model.embed = lambda graph, nodes: table[:120]
+    with pytest.raises(ValueError, match='got 120 rows'):
+        model(synthetic, pairs)
+
+
+def test_users_as_plain_numbers(tiny):
+    model = build('popularity', tiny)
+    assert model.recommend(tiny, [1, 0], k=1)[1].tolist() == [[0], [2]]
+    assert model.recommend(tiny, 1, k=1)[1].tolist() == [[0]]

@@ -6,8 +6,9 @@ from torch.nn.parameter import is_lazy
 from torch_geometric import EdgeIndex
 from torch_geometric.nn import MessagePassing
 
-from torch_geometric_rec.ops import SparseMatrix, spmm
+from torch_geometric_rec.ops import spmm
 from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.ops.matrix import SparseMatrix
 
 
 class FusedConv(MessagePassing):

@@ -8,12 +8,13 @@ from torch.nn.parameter import is_lazy
 from torch_geometric.nn.inits import zeros
 from torch_geometric.typing import Adj, Size
 
-from torch_geometric_rec.ops import Adjacency, SparseMatrix, dropout_mask
+from torch_geometric_rec.ops import Adjacency, dropout_mask
 from torch_geometric_rec.ops.checks import (
     check_choice,
     check_positive,
     check_rate,
 )
+from torch_geometric_rec.ops.matrix import SparseMatrix
 
 from .fused import FusedConv
 from .inputs import (

@@ -7,12 +7,12 @@ from torch.nn import Parameter
 from torch.nn.parameter import is_lazy
 from torch_geometric.typing import Adj, Size
 
-from torch_geometric_rec.ops import Adjacency, SparseMatrix
+from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.checks import (
     check_positive,
 )
 from torch_geometric_rec.ops.dense import matmul, take_rows
-from torch_geometric_rec.ops.matrix import working_dtype
+from torch_geometric_rec.ops.matrix import SparseMatrix, working_dtype
 
 from .fused import FusedConv
 from .inputs import (

@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
-from torch_geometric_rec.ops import Adjacency, SparseMatrix
+from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.dense import take_rows
-from torch_geometric_rec.ops.matrix import working_dtype
+from torch_geometric_rec.ops.matrix import SparseMatrix, working_dtype
 
 from .fused import FusedConv
 from .inputs import Features, as_pair
@@ -41,6 +41,14 @@ def node_degrees(
     return src.to(working_dtype(dtype)), dst.to(working_dtype(dtype))
 
 
+def _check_degree(degree: Tensor) -> None:
+    if not torch.compiler.is_compiling() and (degree < 0).any():
+        raise ValueError(
+            "Cannot normalise: 'edge_weight' sums to a negative degree. Use "
+            "non-negative weights, or pass 'degree'"
+        )
+
+
 def edge_norm(
     adjacency: Adjacency, normalization: str, degrees: tuple[Tensor, Tensor]
 ) -> Tensor | None:
@@ -49,6 +57,8 @@ def edge_norm(
     ends = (adjacency.src, adjacency.dst)
     for power, degree, index in zip(POWERS[normalization], degrees, ends):
         if power > 0:
+            if adjacency.edge_weight is not None:
+                _check_degree(degree)
             scale = inverse_power(degree, power).index_select(0, index)
             weight = scale if weight is None else weight * scale
     return weight

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from torch_geometric_rec.data.prepared import Graph, GraphCache, PreparedGraph
 from torch_geometric_rec.ops import pair_dot, top_k
+from torch_geometric_rec.ops.dense import take_rows
 from torch_geometric_rec.ops.index import check_pairs
 
 from .selection import Selection, split_sides
@@ -52,19 +53,37 @@ class RankingModel(GraphModel):
     def embed(
         self, graph: PreparedGraph, nodes: Tensor | None = None
     ) -> Tensor:
-        r"""The embeddings of all nodes, users first, or of :obj:`nodes`."""
+        r"""The embeddings of all nodes, users first. To save work it may
+        return only those of :obj:`nodes`, the ones that the caller will read.
+        """
         raise NotImplementedError
+
+    def embed_nodes(self, graph: PreparedGraph, nodes: Tensor | None) -> Tensor:
+        r"""Calls :meth:`embed`, and returns the rows of :obj:`nodes`, which
+        are distinct and ascending.
+        """
+        out = self.embed(graph, nodes)
+        if len(out) == graph.num_nodes:
+            return take_rows(out, nodes)
+        if nodes is None or len(out) != len(nodes):
+            raise ValueError(
+                f"'embed' must return a row for each of 'nodes' or for all "
+                f'{graph.num_nodes} nodes (got {len(out)} rows)'
+            )
+        return out
 
     def get_embedding(self, data: Graph) -> tuple[Tensor, Tensor]:
         r"""The embeddings of all users, and those of all items."""
-        return split_sides(self.embed(self.prepare(data)), self.num_users)
+        return split_sides(
+            self.embed_nodes(self.prepare(data), None), self.num_users
+        )
 
     def forward(self, data: Graph, edge_label_index: Tensor) -> Tensor:
         r"""Scores the user-item pairs of :obj:`edge_label_index`."""
         check_pairs(edge_label_index, "'edge_label_index'")
         graph = self.prepare(data)
         batch = Selection.of(graph, edge_label_index[0], edge_label_index[1])
-        user, item = batch.split(self.embed(graph, batch.nodes))
+        user, item = batch.split(self.embed_nodes(graph, batch.nodes))
         return pair_dot(user, item, torch.stack([batch.user, batch.item]))
 
     @torch.no_grad()
@@ -128,6 +147,7 @@ def rating_levels_of(graph: PreparedGraph) -> Tensor:
             "A rating model needs a 'rating' on each edge. For implicit "
             'feedback, use a ranking model'
         )
+    graph.check_ratings()
     return graph.rating_levels
 
 

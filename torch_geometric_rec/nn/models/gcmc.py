@@ -14,10 +14,11 @@ from torch_geometric_rec.nn.conv import GCMCConv
 from torch_geometric_rec.nn.conv.inputs import project
 from torch_geometric_rec.nn.conv.norm import edge_norm
 from torch_geometric_rec.nn.decoder import BilinearDecoder
-from torch_geometric_rec.ops import Adjacency, SparseMatrix, dropout, spmm
+from torch_geometric_rec.ops import Adjacency, dropout, spmm
 from torch_geometric_rec.ops.checks import check_choice
 from torch_geometric_rec.ops.dense import matmul, take_rows
 from torch_geometric_rec.ops.index import check_pairs
+from torch_geometric_rec.ops.matrix import SparseMatrix
 
 from .base import RatingModel
 from .selection import Selection, split_sides

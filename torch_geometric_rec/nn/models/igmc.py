@@ -130,7 +130,7 @@ class IGMC(RatingModel):
 
     def set_ensemble(self, checkpoints: Sequence[Tensor]) -> None:
         r"""Makes evaluation average the predictions of :obj:`checkpoints`,
-        until a training step outdates them.
+        until a backward pass in training mode outdates them.
         """
         stacked = torch.stack([*checkpoints]) if len(checkpoints) else None
         self.set_extra_state(torch.empty(0) if stacked is None else stacked)
@@ -150,14 +150,15 @@ class IGMC(RatingModel):
         r"""Predicts the rating of each pair in :obj:`edge_label_index`."""
         check_pairs(edge_label_index, "'edge_label_index'")
         graph = self.prepare(data)
-        if self.training and torch.is_grad_enabled() and len(self.ensemble):
-            self.set_ensemble([])
         level_map, stretch, shift = self._rescaling(graph)
         outs = [
             self._predict(graph, pairs, level_map)
             for pairs in edge_label_index.split(_CHUNK_SIZE, dim=1)
         ]
-        return torch.cat(outs) * stretch + shift
+        out = torch.cat(outs) * stretch + shift
+        if self.training and out.requires_grad and len(self.ensemble) > 0:
+            out.register_hook(lambda _: self.set_ensemble([]))
+        return out
 
     def _rescaling(
         self, graph: PreparedGraph

@@ -8,9 +8,9 @@ from torch.nn import Parameter
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import SGNNConv
 from torch_geometric_rec.nn.conv.norm import edge_norm
-from torch_geometric_rec.ops import top_singular_vectors
 from torch_geometric_rec.ops.checks import check_choice, check_count
 from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.ops.spectral import top_singular_vectors
 
 from .base import RankingModel
 

@@ -2,6 +2,7 @@ from typing import Any
 
 import torch
 
+from torch_geometric_rec.datasets import DATASET_NAMES
 from torch_geometric_rec.ops.checks import check_choice
 
 from .base import Recipe
@@ -46,8 +47,7 @@ def get_recipe(
             :obj:`"ngcf"`, :obj:`"lr-gccf"`, :obj:`"sgnn"`, :obj:`"lightgcn"`,
             :obj:`"mf"`, :obj:`"popularity"`, :obj:`"bias"`, or any
             ranking or rating model.
-        dataset (str, optional): A name such as :obj:`"gowalla"`. One that the
-            recipe has no settings for gets the defaults.
+        dataset (str, optional): A benchmark's name, such as :obj:`"gowalla"`.
         preset (str, optional): A named form of the recipe, such as
             :obj:`"published"`.
         **settings (optional): Changes to the result.
@@ -67,6 +67,7 @@ def get_recipe(
                 f"RankingModel or RatingModel, or pass a 'recipe'"
             )
         cls = matches[0]
+    check_choice(dataset, (None, *DATASET_NAMES), 'dataset')
     recipe = cls().replace(**cls.datasets.get(dataset, {}))
     if preset is not None:
         changes = cls.presets[check_choice(preset, cls.presets, 'preset')]

@@ -12,7 +12,10 @@ from .base import Settings
 from .rating import RatingRecipe, feature_widths
 
 _WHOLE_SUBGRAPHS = dict(model_args={'max_nodes_per_hop': None})
-_LAST_HALF = (0.625, 0.75, 0.875, 1.0)
+_LATE = (0.625, 0.75, 0.875, 1.0)
+_PUBLISHED = dict(
+    epochs=40, lr=0.001, schedule='constant', ensemble_at=(0.25, 0.5, 0.75, 1.0)
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,28 +31,31 @@ class IGMCRecipe(RatingRecipe):
 
     model_class = IGMC
     datasets: ClassVar[Settings] = {
-        'ml-100k': dict(
-            epochs=80, schedule='step', step_at=0.625, ensemble_at=_LAST_HALF
-        ),
         'ml-1m': dict(
-            schedule='step',
-            ensemble_at=_LAST_HALF,
-            model_args={'max_nodes_per_hop': 100, 'edge_dropout': 0.0},
+            model_args={'max_nodes_per_hop': 100, 'edge_dropout': 0.0}
         ),
         'flixster': _WHOLE_SUBGRAPHS,
         'douban': _WHOLE_SUBGRAPHS,
-        'yahoo-music': _WHOLE_SUBGRAPHS,
+        'yahoo-music': {**_WHOLE_SUBGRAPHS, **_PUBLISHED},
     }
     presets: ClassVar[dict[str, Settings]] = {
         'features': {None: dict(features=True)},
+        'published': {
+            None: _PUBLISHED,
+            'ml-100k': dict(
+                epochs=80, schedule='step', step_at=0.625, ensemble_at=_LATE
+            ),
+            'ml-1m': dict(schedule='step', ensemble_at=_LATE),
+        },
     }
 
-    epochs: int = 40
-    lr: float = 0.001
+    epochs: int = 20
+    lr: float = 0.002
+    schedule: str = 'cosine'
     batch_size: int | None = 50
     eval_every: int = 5
     arr: float = 0.001
-    ensemble_at: tuple[float, ...] = (0.25, 0.5, 0.75, 1.0)
+    ensemble_at: tuple[float, ...] = _LATE
     features: bool = False
 
     def graph_args(self, graph: PreparedGraph) -> dict[str, Any]:

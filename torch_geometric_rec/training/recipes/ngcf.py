@@ -32,6 +32,9 @@ class NGCFRecipe(RankingRecipe):
                 num_negatives=3,
                 penalty=0.002,
             ),
+            'gowalla': dict(
+                epochs=12, lr=0.03, num_negatives=40, batch_size=1_048_576
+            ),
         },
         'published': {
             None: dict(

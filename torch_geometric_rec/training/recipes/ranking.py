@@ -97,7 +97,7 @@ class RankingRecipe(Recipe):
             shape = (self.num_shared_negatives,)
             neg = torch.randint(graph.num_items, shape, device=batch.device)
         rows = Selection.of(graph, user, torch.cat([pos, neg]))
-        out = model.embed(graph, rows.nodes)
+        out = model.embed_nodes(graph, rows.nodes)
         if self.objective == 'bpr':
             loss = bpr_loss(*triple_scores(out, rows))
         else:

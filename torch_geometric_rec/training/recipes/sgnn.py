@@ -59,7 +59,9 @@ def _pretrained_on(dataset: str) -> dict[str, Any]:
 
 def _learned_factors(variant: str) -> Settings:
     model_args = {'variant': variant, 'num_layers': 1}
-    return {None: dict(lr=1e-4, penalty=0.001 / 2, model_args=model_args)}
+    return {
+        None: dict(epochs=50, lr=1e-4, penalty=0.001 / 2, model_args=model_args)
+    }
 
 
 @dataclasses.dataclass(frozen=True)
