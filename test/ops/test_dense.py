@@ -15,7 +15,7 @@ def assert_same_function(ours, plain, *inputs):
     assert_close(*grads, atol=1e-3, rtol=1e-4)
 
 
-@pytest.mark.parametrize('num_rows', [0, 5, 9001])
+@pytest.mark.parametrize('num_rows', [0, 5, 9216])
 def test_matmul(num_rows, monkeypatch):
     monkeypatch.setattr(dense, '_PREFER_ONEDNN', True)
     inputs = torch.randn(50, num_rows).T, torch.randn(50, 40), torch.randn(40)

@@ -1,6 +1,7 @@
 """Checks of options. Each returns the value that it was given."""
 
 from collections.abc import Collection
+from numbers import Integral
 from typing import Any
 
 
@@ -14,19 +15,19 @@ def check_choice(value: Any, choices: Collection, name: str) -> Any:
     return value
 
 
-def check_positive(value: int, name: str) -> int:
-    if value < 1:
-        raise ValueError(f"'{name}' must be at least 1 (got {value})")
-    return value
-
-
 def check_rate(p: float, name: str = 'dropout') -> float:
     if not 0 <= p < 1:
         raise ValueError(f"'{name}' must lie in [0, 1) (got {p})")
     return p
 
 
-def check_count(value: int, name: str) -> int:
-    if value < 0:
-        raise ValueError(f"'{name}' must not be negative (got {value})")
-    return value
+def check_count(value: Any, name: str, minimum: int = 0) -> int:
+    if not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(
+            f"'{name}' must be an integer of at least {minimum} (got {value!r})"
+        )
+    return int(value)
+
+
+def check_positive(value: Any, name: str) -> int:
+    return check_count(value, name, minimum=1)

@@ -12,8 +12,10 @@ _PREFER_ONEDNN = (
     torch.backends.mkldnn.is_available()
     and torch.backends.cpu.get_cpu_capability() == 'AVX512'
 )
-# Below this many multiplications, setting up oneDNN costs more than it saves.
-_MIN_ONEDNN_WORK = 2**24
+# oneDNN compiles a kernel for each new shape. That pays for a large product,
+# or for a smaller one whose round number of rows is likely to come again.
+ROUND_ROWS = 512
+_MIN_WORK, _MIN_WORK_IF_ROUND = 2**27, 2**24
 _MIN_HUGE_PAGE_BYTES = 2**24
 
 
@@ -25,7 +27,8 @@ def matmul(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and x.is_cpu
         and x.dim() == 2
         and x.dtype == weight.dtype == torch.float32
-        and x.numel() * weight.size(1) >= _MIN_ONEDNN_WORK
+        and x.numel() * weight.size(1)
+        >= (_MIN_WORK if x.size(0) % ROUND_ROWS else _MIN_WORK_IF_ROUND)
         and x.size(0) >= weight.size(1) >= 16
     ):
         # A 1x1 convolution is torch's public way to oneDNN's matrix product.

@@ -2,6 +2,7 @@ import torch
 from torch import Tensor
 
 from .adjacency import Adjacency
+from .checks import check_positive
 from .dense import matmul
 from .index import checked_index
 from .matrix import working_dtype
@@ -35,8 +36,7 @@ def top_k(
         with fewer candidates ends in scores of :obj:`-inf` and indices of
         :obj:`-1`.
     """
-    if k < 1:
-        raise ValueError(f"'k' must be at least 1 (got {k})")
+    check_positive(k, 'k')
     num_queries, num_keys = query.size(0), key.size(0)
     if rows is None:
         rows = torch.arange(num_queries, device=query.device)

@@ -1,7 +1,6 @@
 """What the transforms share."""
 
 import copy
-from numbers import Integral
 
 import torch
 from torch import Tensor
@@ -44,14 +43,6 @@ def distinct_pairs(data: HeteroData) -> tuple[Tensor, Tensor]:
 def share(fraction: float, size: Tensor) -> Tensor:
     r"""Returns the product without the float error of :obj:`0.28 * 25 > 7`."""
     return (size.cpu().double() * fraction).round(decimals=6)
-
-
-def check_count(name: str, value: object, minimum: int) -> None:
-    r"""Refuses an argument that is not a large enough integer."""
-    if not isinstance(value, Integral) or int(value) < minimum:
-        raise ValueError(
-            f"'{name}' must be an integer of at least {minimum} (got {value!r})"
-        )
 
 
 def shuffled(size: int, generator: torch.Generator, like: Tensor) -> Tensor:

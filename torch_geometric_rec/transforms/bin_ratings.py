@@ -5,8 +5,7 @@ from torch_geometric.transforms import BaseTransform
 
 from torch_geometric_rec.data.convert import as_interaction_graph
 from torch_geometric_rec.data.graph import RATED_BY, RATES
-
-from ._utils import check_count
+from torch_geometric_rec.ops.checks import check_count
 
 
 class BinRatings(BaseTransform):
@@ -24,7 +23,7 @@ class BinRatings(BaseTransform):
     """
 
     def __init__(self, num_bins: int) -> None:
-        check_count('num_bins', num_bins, minimum=1)
+        check_count(num_bins, 'num_bins', minimum=1)
         self.num_bins = num_bins
 
     def forward(self, data: HeteroData) -> HeteroData:

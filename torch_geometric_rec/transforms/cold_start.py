@@ -4,9 +4,9 @@ from torch_geometric.transforms import BaseTransform
 
 from torch_geometric_rec.data.convert import as_interaction_graph
 from torch_geometric_rec.data.graph import RATES
+from torch_geometric_rec.ops.checks import check_count
 
 from ._utils import (
-    check_count,
     distinct_pairs,
     keep_edges,
     rank_in_group,
@@ -30,8 +30,8 @@ class ColdStart(BaseTransform):
     """
 
     def __init__(self, num_users: int, num_ratings: int, seed: int = 0) -> None:
-        check_count('num_users', num_users, minimum=0)
-        check_count('num_ratings', num_ratings, minimum=0)
+        check_count(num_users, 'num_users', minimum=0)
+        check_count(num_ratings, 'num_ratings', minimum=0)
         self.num_users = num_users
         self.num_ratings = num_ratings
         self.seed = seed

@@ -6,8 +6,7 @@ from torch_geometric.transforms import BaseTransform
 from torch_geometric_rec.data.convert import as_interaction_graph
 from torch_geometric_rec.data.graph import RATES
 from torch_geometric_rec.data.interaction_data import InteractionData
-
-from ._utils import check_count
+from torch_geometric_rec.ops.checks import check_count
 
 
 class KCore(BaseTransform):
@@ -26,8 +25,8 @@ class KCore(BaseTransform):
     def __init__(self, k: int, k_item: int | None = None) -> None:
         self.k = k
         self.k_item = k if k_item is None else k_item
-        check_count('k', self.k, minimum=0)
-        check_count('k_item', self.k_item, minimum=0)
+        check_count(self.k, 'k', minimum=0)
+        check_count(self.k_item, 'k_item', minimum=0)
 
     def forward(self, data: HeteroData) -> HeteroData:
         data = as_interaction_graph(data)

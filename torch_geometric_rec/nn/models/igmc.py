@@ -10,6 +10,7 @@ from torch_geometric_rec.loader.enclosing_subgraph import SubgraphExtractor
 from torch_geometric_rec.nn.conv import IGMCConv
 from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.checks import check_positive
+from torch_geometric_rec.ops.dense import ROUND_ROWS
 from torch_geometric_rec.ops.index import check_pairs
 
 from .base import RatingModel, rating_levels_of
@@ -183,8 +184,12 @@ class IGMC(RatingModel):
         batch = self.extractor(graph, pairs, self.training)
         types = batch.rating_type
         types = types if level_map is None else level_map[types]
-        adjacency = Adjacency(batch.edge_index, (len(batch.x),) * 2, types)
-        x = batch.x.to(self.rating_levels.dtype)
+        # Isolated nodes round the size up, so that dense kernels are reused.
+        padding = (0, 0, 0, -len(batch.x) % ROUND_ROWS)
+        x = torch.nn.functional.pad(batch.x, padding).to(
+            self.rating_levels.dtype
+        )
+        adjacency = Adjacency(batch.edge_index, (len(x), len(x)), types)
         args = (x, adjacency, batch.ptr, self._side_features(graph, pairs))
         if self.training or len(self.ensemble) == 0:
             return self.net(*args)

@@ -33,7 +33,7 @@ class NGCFRecipe(RankingRecipe):
                 penalty=0.002,
             ),
             'gowalla': dict(
-                epochs=12, lr=0.03, num_negatives=40, batch_size=1_048_576
+                epochs=22, lr=0.03, num_negatives=40, batch_size=1_048_576
             ),
         },
         'published': {
