@@ -35,7 +35,7 @@ class GCMCRecipe(RatingRecipe):
                 'num_bases': 4,
             },
         ),
-        'flixster': dict(epochs=50, model_args=_SIDE_GRAPHS),
+        'flixster': dict(epochs=100, model_args=_SIDE_GRAPHS),
         'douban': dict(epochs=175, model_args=_SIDE_GRAPHS),
         'yahoo-music': dict(epochs=375, model_args=_SIDE_GRAPHS),
     }

@@ -31,6 +31,7 @@ class IGMCRecipe(RatingRecipe):
 
     model_class = IGMC
     datasets: ClassVar[Settings] = {
+        'ml-100k': dict(epochs=48),
         'ml-1m': dict(
             model_args={'max_nodes_per_hop': 100, 'edge_dropout': 0.0}
         ),
