@@ -61,7 +61,7 @@ def as_interaction_graph(
     )
 
     levels, label = getattr(data, 'rating_levels', None), None
-    if 'edge_label' in attrs and not _is_binary(attrs['edge_label']):
+    if 'edge_label' in attrs and not is_binary(attrs['edge_label']):
         label = attrs['edge_label']
     if levels is None and 'rating' in attrs:
         levels = distinct_levels(attrs['rating'], label)
@@ -153,6 +153,6 @@ def _num_nodes_in(attrs: dict[str, Tensor], row: int) -> int:
     return max((int(p[row].max()) + 1 for p in pairs if p.numel()), default=0)
 
 
-def _is_binary(label: Tensor) -> bool:
+def is_binary(label: Tensor) -> bool:
     """Tells link labels, as `RandomLinkSplit` writes them, from ratings."""
     return bool(((label == 0) | (label == 1)).all())

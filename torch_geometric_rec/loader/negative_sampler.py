@@ -3,6 +3,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
+from torch_geometric_rec.data.repeats import pair_key
 from torch_geometric_rec.ops.index import checked_index
 from torch_geometric_rec.ops.jit import numba_kernel
 
@@ -47,8 +48,7 @@ class NegativeSampler:
     def __init__(self, data: Graph) -> None:
         graph = PreparedGraph.of(data)
         self.num_users, self.num_items = graph.num_users, graph.num_items
-        user, item = graph.edge_index.cpu().long()
-        key = (user * self.num_items + item).unique()
+        key = pair_key(graph.edge_index.cpu(), self.num_items).unique()
         self.user = (key // self.num_items).int()
         self.item = (key % self.num_items).int()
         self.degree = self.user.bincount(minlength=self.num_users)

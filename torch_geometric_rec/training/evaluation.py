@@ -5,6 +5,8 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data import RATES, as_interaction_graph
+from torch_geometric_rec.data.convert import is_binary
+from torch_geometric_rec.data.repeats import pair_key
 from torch_geometric_rec.nn import RankingModel
 from torch_geometric_rec.nn.models.base import GraphModel, evaluating
 from torch_geometric_rec.ops.checks import check_choice, check_positive
@@ -58,7 +60,7 @@ def ranking_metrics(
     )
     missing = max(0, max(cutoffs) - ranking.size(1))
     ranking = torch.nn.functional.pad(ranking, (0, missing), value=-1)
-    key = (row * unused + item).unique()
+    key = pair_key(edge_label_index, unused).unique()
     collection.update(
         ranking.masked_fill(ranking < 0, unused),
         torch.stack([key // unused, key % unused]),
@@ -141,7 +143,7 @@ def _names(metrics: Sequence[str] | None) -> Sequence[str]:
 def _marks_links(data: HeteroData, label: Tensor) -> bool:
     """Whether labels are the zeros and ones that `RandomLinkSplit` writes."""
     levels = getattr(data, 'rating_levels', None)
-    if levels is None or not ((label == 0) | (label == 1)).all():
+    if levels is None or not is_binary(label):
         return levels is None
     off_scale = not torch.isin(label, levels).all()
     return off_scale or (len(label) > 20 and len(levels) > 2)

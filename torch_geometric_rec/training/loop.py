@@ -12,6 +12,7 @@ from torch.nn.parameter import is_lazy
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
+from torch_geometric_rec.data.repeats import pair_key
 from torch_geometric_rec.nn.models.base import (
     GraphModel,
     RankingModel,
@@ -154,8 +155,8 @@ def _recipe_for(
 
 def _check_held_out(graph: PreparedGraph, val: HeteroData) -> None:
     keys = [
-        user * graph.num_items + item
-        for user, item in (held_out_pairs(val)[0], graph.edge_index)
+        pair_key(pairs, graph.num_items)
+        for pairs in (held_out_pairs(val)[0], graph.edge_index)
     ]
     if leaked := int(torch.isin(*keys).sum()):
         raise ValueError(
