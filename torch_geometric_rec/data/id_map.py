@@ -83,7 +83,7 @@ class IdMap:
                 :class:`KeyError`; otherwise its index is :obj:`-1`.
                 (default: :obj:`True`)
         """
-        table, ids = self._table(node_type), _array(ids)
+        table, ids = self._table(node_type), id_array(ids)
         index = torch.from_numpy(table.find(ids.reshape(-1))).long()
         if node_type in self._rows:
             rows = self._rows[node_type].cpu()
@@ -227,7 +227,7 @@ def _objects(values: Any) -> np.ndarray:
     return np.array(values, dtype=object)
 
 
-def _array(values: Any) -> np.ndarray:
+def id_array(values: Any) -> np.ndarray:
     """Returns int64 where that is exact, and Python objects otherwise."""
     if isinstance(values, Tensor):
         values = values.detach().cpu().numpy()
@@ -248,7 +248,7 @@ def _is_integer_type(cls: type) -> bool:
 
 
 def _checked_ids(node_type: str, values: Any) -> np.ndarray:
-    ids = _array(values)
+    ids = id_array(values)
     if ids.ndim != 1:
         raise ValueError(f"The '{node_type}' ids must be one-dimensional")
     if ids.dtype == object:

@@ -1,6 +1,6 @@
 """The form in which models and loaders read a graph."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor
@@ -49,6 +49,20 @@ def _snapshot(value: Any) -> Any:
         return value.clone()
 
 
+class Neighborhood(NamedTuple):
+    """The part of a graph that some nodes' embeddings are computed from.
+
+    ``node_id`` names the node behind each source, and ``degree`` has the
+    degrees in the whole graph; both are ``None`` if this is the whole graph.
+    ``targets`` are the rows that were asked for, or ``None`` for all.
+    """
+
+    adjacency: Adjacency
+    node_id: Tensor | None = None
+    degree: tuple[Tensor, Tensor] | None = None
+    targets: Tensor | None = None
+
+
 class PreparedGraph:
     r"""A snapshot of the training edges of an interaction graph, which keeps
     all that is derived from them. Models and loaders take one wherever they
@@ -62,9 +76,15 @@ class PreparedGraph:
         data (HeteroData): Any bipartite graph.
     """
 
-    def __init__(self, data: HeteroData) -> None:
-        contents = {k: _snapshot(v) for k, v in _contents(data).items()}
-        self._contents = contents
+    #: If set, the graph is too large for more nodes to be embedded at once.
+    chunk_size: int | None = None
+
+    def __init__(self, data: HeteroData | dict[str, Any]) -> None:
+        if isinstance(data, dict):  # Another graph's contents, which are fixed.
+            contents = data
+        else:
+            contents = {k: _snapshot(v) for k, v in _contents(data).items()}
+        self.contents = contents
         self.num_users: int = contents['num_users']
         self.num_items: int = contents['num_items']
         self.num_nodes = self.num_users + self.num_items
@@ -101,6 +121,21 @@ class PreparedGraph:
 
         return self.memo('adjacency', build)
 
+    @property
+    def device(self) -> torch.device:
+        return self.edge_index.device
+
+    @property
+    def whole(self) -> 'PreparedGraph':
+        r"""This graph without any sampling."""
+        return self
+
+    def neighborhood(
+        self, nodes: Tensor | None, num_hops: int, training: bool
+    ) -> Neighborhood:
+        r"""What to propagate over to embed :obj:`nodes`: the whole graph."""
+        return Neighborhood(self.adjacency, targets=nodes)
+
     def check_ratings(self) -> None:
         r"""Refuses rating types that an edit of the ratings has outdated."""
 
@@ -123,18 +158,18 @@ class PreparedGraph:
 
     def features(self, side: str) -> Tensor | None:
         r"""The features of :obj:`"user"` or :obj:`"item"` nodes."""
-        return self._contents[f'{side}_x']
+        return self.contents[f'{side}_x']
 
     def side_graph(self, side: str) -> Tensor | None:
         r"""The :obj:`"similar_to"` edges among users or among items."""
-        return self._contents[f'{side}_graph']
+        return self.contents[f'{side}_graph']
 
     def matches(self, data: HeteroData) -> bool:
         r"""Whether :obj:`data` has the same contents. Addresses and version
         counters would miss edits made through NumPy.
         """
         return all(
-            _same(self._contents[key], value)
+            _same(self.contents[key], value)
             for key, value in _contents(data).items()
         )
 
@@ -149,11 +184,11 @@ class GraphCache:
         self._graph: PreparedGraph | None = None
 
     def get(self, data: Graph) -> PreparedGraph:
-        if isinstance(data, PreparedGraph):
-            self._graph = data
-        elif self._graph is None or not self._graph.matches(data):
-            self._graph = PreparedGraph(data)
-        return self._graph
+        graph = data if isinstance(data, PreparedGraph) else self._graph
+        if graph is None or not (graph is data or graph.matches(data)):
+            graph = PreparedGraph(data)
+        self._graph = graph.whole
+        return graph
 
     def __reduce__(self) -> tuple:
         return GraphCache, ()

@@ -13,7 +13,9 @@ from zipfile import BadZipFile
 import torch
 from torch_geometric.data import Data, HeteroData, InMemoryDataset
 
-from .download import RawFile, written_whole
+from torch_geometric_rec.data.atomic import written_whole
+
+from .download import RawFile
 
 # Raise this whenever a dataset's graph changes, to retire old caches.
 _CACHE_VERSION = 1

@@ -4,10 +4,10 @@ import hashlib
 import os
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from torch_geometric_rec.data.atomic import written_whole
 
 MIRROR_VARIABLE = 'TORCH_GEOMETRIC_REC_MIRROR'
 
@@ -90,19 +90,3 @@ class RawFile:
             f'set {MIRROR_VARIABLE} to a folder or URL that holds '
             f"'{folder}/{self.name}'."
         )
-
-
-@contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    r"""Yields a path to write to, which becomes :obj:`path` on success.
-
-    The caller holds a lock, so the name can be fixed, and what a killed
-    process leaves is overwritten by the next.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f'{path.name}.partial')
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 from .enclosing_subgraph_loader import EnclosingSubgraphLoader
 from .negative_sampler import NegativeSampler
 from .rating_loader import RatingBatch, RatingLoader
+from .sampled_graph import SampledGraph
 from .triple_loader import TripleLoader
 
 __all__ = [
@@ -8,5 +9,6 @@ __all__ = [
     'NegativeSampler',
     'RatingBatch',
     'RatingLoader',
+    'SampledGraph',
     'TripleLoader',
 ]

@@ -5,6 +5,7 @@ from torch_geometric.nn.inits import glorot
 
 from torch_geometric_rec.ops import Adjacency, pair_dot
 from torch_geometric_rec.ops.checks import check_positive
+from torch_geometric_rec.ops.dense import matmul
 
 
 class BilinearDecoder(torch.nn.Module):
@@ -47,6 +48,15 @@ class BilinearDecoder(torch.nn.Module):
     ) -> Tensor:
         pairs = Adjacency.of(pairs, (z_user.size(0), z_item.size(0)))
         forms = [pair_dot(z_user @ base, z_item, pairs) for base in self.bases]
+        return self._mix(forms)
+
+    def all_pairs(self, z_user: Tensor, z_item: Tensor) -> Tensor:
+        r"""The logits of every pair, with all users of one item together."""
+        return self._mix(
+            [matmul(z_item, (z_user @ base).T).flatten() for base in self.bases]
+        )
+
+    def _mix(self, forms: list[Tensor]) -> Tensor:
         # Stored by level: a softmax across long rows vectorises, along short
         # ones it does not.
         return (self.comp.T @ torch.stack(forms)).T

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .matrix import working_dtype
+
 # MKL leaves AVX-512 unused on AMD processors; oneDNN does not.
 _PREFER_ONEDNN = (
     torch.backends.mkldnn.is_available()
@@ -17,6 +19,7 @@ _PREFER_ONEDNN = (
 ROUND_ROWS = 512
 _MIN_WORK, _MIN_WORK_IF_ROUND = 2**27, 2**24
 _MIN_HUGE_PAGE_BYTES = 2**24
+_MIN_SPARSE_GRADIENT = 2**18
 
 
 def matmul(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -36,6 +39,13 @@ def matmul(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         out = F.conv2d(image, weight.T[:, :, None, None].contiguous(), bias)
         return out.permute(0, 2, 3, 1).reshape(x.size(0), -1)
     return F.linear(x, weight.T, bias)
+
+
+def dot_scores(query: Tensor, key: Tensor) -> Tensor:
+    """All dot products, ``[len(key), len(query)]``, in full precision."""
+    dtype = working_dtype(torch.promote_types(query.dtype, key.dtype))
+    with torch.autocast(key.device.type, enabled=False):
+        return matmul(key.to(dtype), query.to(dtype).T)
 
 
 def _zeros(shape: torch.Size, like: Tensor) -> Tensor:
@@ -62,12 +72,18 @@ class _TakeRows(torch.autograd.Function):
         ), None
 
 
-def take_rows(x: Tensor, rows: Tensor | None) -> Tensor:
-    """The given rows of ``x``, or all of them for ``None``."""
+def take_rows(x: Tensor, rows: Tensor | None, reused: bool = False) -> Tensor:
+    """The given rows of ``x``, or all of them for ``None``.
+
+    Set ``reused`` if ``x`` also gets a dense gradient from elsewhere. This one
+    is then sparse, and autograd adds it to the other in place.
+    """
     if rows is None:
         return x
     if x.dim() != 2 or torch.compiler.is_compiling():
         return x.index_select(-2, rows)
+    if reused and x.numel() >= _MIN_SPARSE_GRADIENT:
+        return F.embedding(rows, x, sparse=True)
     return _TakeRows.apply(x, rows)
 
 

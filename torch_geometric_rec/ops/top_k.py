@@ -1,15 +1,18 @@
+from collections.abc import Callable
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .adjacency import Adjacency
 from .checks import check_positive
-from .dense import matmul
+from .dense import dot_scores
 from .index import checked_index
-from .matrix import working_dtype
 
 # Scores per block: small enough to stay in the processor's cache.
 _BLOCK_SIZE = 2**22
 _BLOCK_ROWS = 64
+_MAX_BLOCK_SIZE = 2**26
 
 
 @torch.no_grad()
@@ -36,35 +39,61 @@ def top_k(
         with fewer candidates ends in scores of :obj:`-inf` and indices of
         :obj:`-1`.
     """
+    key = key.contiguous()
+
+    def scores(rows: Tensor) -> Tensor:
+        return dot_scores(query.index_select(0, rows), key)
+
+    size = (query.size(0), key.size(0))
+    return top_k_of(scores, size, k, key.device, exclude, rows)
+
+
+@torch.no_grad()
+def top_k_of(
+    scores: Callable[[Tensor], Tensor],
+    size: tuple[int, int],
+    k: int,
+    device: torch.device,
+    exclude: Tensor | Adjacency | None = None,
+    rows: Tensor | None = None,
+    banned: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """:func:`top_k` for any ``scores``, which gives a new ``[num_keys,
+    len(rows)]`` block. No query gets the keys in ``banned``.
+    """
     check_positive(k, 'k')
-    num_queries, num_keys = query.size(0), key.size(0)
+    num_queries, num_keys = size
     if rows is None:
-        rows = torch.arange(num_queries, device=query.device)
-    rows = torch.as_tensor(rows, device=query.device).reshape(-1)
+        rows = torch.arange(num_queries, device=device)
+    rows = torch.as_tensor(rows, device=device).reshape(-1)
     rows = checked_index(rows, num_queries, 'Query indices')
-    dtype = working_dtype(torch.promote_types(query.dtype, key.dtype))
-    key = key.to(dtype).contiguous()
     excluded = None
     if exclude is not None:
-        excluded = Adjacency.of(exclude, (num_queries, num_keys)).matrix().t()
+        excluded = Adjacency.of(exclude, size).matrix().t()
 
-    score = key.new_full((len(rows), k), -torch.inf)
-    index = torch.full_like(score, -1, dtype=torch.long)
-    step = _BLOCK_SIZE // max(num_keys, 1) // _BLOCK_ROWS * _BLOCK_ROWS
-    step = min(max(step, _BLOCK_ROWS), 16 * _BLOCK_ROWS)
-    width = min(k, num_keys)
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
-        queries = query.index_select(0, rows[part]).to(dtype)
-        with torch.autocast(key.device.type, enabled=False):
-            block = matmul(key, queries.T)
+    found = []
+    for part in rows.split(block_rows(num_keys)):
+        block = scores(part)
         if excluded is not None:
-            pairs = excluded.select_rows(rows[part])
+            pairs = excluded.select_rows(part)
             block[pairs.col, pairs.row] = -torch.inf
-        score[part, :width], index[part, :width] = _largest(block, width)
+        if banned is not None:
+            block.index_fill_(0, banned, -torch.inf)
+        found.append(_largest(block, min(k, num_keys)))
+    score, index = (torch.cat(parts) for parts in zip(*found))
     if score.isnan().any():
         raise ValueError('Cannot rank: some scores are NaN')
+    if k > num_keys:
+        score = F.pad(score, (0, k - num_keys), value=-torch.inf)
+        index = F.pad(index, (0, k - num_keys))
     return score, index.masked_fill_(score == -torch.inf, -1)
+
+
+def block_rows(num_keys: int) -> int:
+    """The queries to score at once."""
+    fit = _BLOCK_SIZE // max(num_keys, 1) // _BLOCK_ROWS * _BLOCK_ROWS
+    rows = min(max(fit, _BLOCK_ROWS), 16 * _BLOCK_ROWS)
+    return max(1, min(rows, _MAX_BLOCK_SIZE // max(num_keys, 1)))
 
 
 def _largest(block: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,7 @@
+from .distributed import alone
 from .evaluation import evaluate, ranking_metrics
-from .loop import History, fit
+from .history import History
+from .loop import fit
 from .recipes import RankingRecipe, RatingRecipe, Recipe, get_recipe
 
 __all__ = [
@@ -7,6 +9,7 @@ __all__ = [
     'RankingRecipe',
     'RatingRecipe',
     'Recipe',
+    'alone',
     'evaluate',
     'fit',
     'get_recipe',

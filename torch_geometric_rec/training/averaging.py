@@ -1,11 +1,14 @@
 """Ways to get the weights to evaluate from those that training passes."""
 
 from collections.abc import Collection
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from torch_geometric_rec.nn import IGMC
+
+_STEPS = '.steps'  # No parameter's name starts with a dot.
 
 
 class Averaging:
@@ -13,6 +16,8 @@ class Averaging:
 
     def __init__(self, model: torch.nn.Module) -> None:
         self.model = model
+        #: All that a checkpoint must keep.
+        self.memory: dict[str, Any] = {}
 
     def after_step(self) -> None:
         pass
@@ -24,6 +29,12 @@ class Averaging:
         """A state to load into the model. It may share the model's tensors."""
         return self.model.state_dict()
 
+    def restore(self, memory: dict[str, Any], device: torch.device) -> None:
+        self.memory = {
+            key: value.to(device) if isinstance(value, Tensor) else value
+            for key, value in memory.items()
+        }
+
 
 class MovingAverage(Averaging):
     """An exponential moving average, whose decay starts low so that the random
@@ -33,18 +44,20 @@ class MovingAverage(Averaging):
     def __init__(self, model: torch.nn.Module, decay: float) -> None:
         super().__init__(model)
         self.decay = decay
-        self.num_steps = 0
         self.params = {k: p.detach() for k, p in model.named_parameters()}
-        self.shadows = {k: p.clone() for k, p in self.params.items()}
+        self.memory = {k: p.clone() for k, p in self.params.items()}
+        self.memory[_STEPS] = 0
 
     def after_step(self) -> None:
-        self.num_steps += 1
-        decay = min(self.decay, (1 + self.num_steps) / (10 + self.num_steps))
-        for name, shadow in self.shadows.items():
-            shadow.lerp_(self.params[name], 1 - decay)
+        self.memory[_STEPS] += 1
+        steps = self.memory[_STEPS]
+        decay = min(self.decay, (1 + steps) / (10 + steps))
+        for name, param in self.params.items():
+            self.memory[name].lerp_(param, 1 - decay)
 
     def state_dict(self) -> dict[str, Tensor]:
-        return {**self.model.state_dict(), **self.shadows}
+        shadows = {name: self.memory[name] for name in self.params}
+        return {**self.model.state_dict(), **shadows}
 
 
 class CheckpointEnsemble(Averaging):
@@ -55,15 +68,19 @@ class CheckpointEnsemble(Averaging):
     def __init__(self, model: IGMC, epochs: Collection[int]) -> None:
         super().__init__(model)
         self.epochs = epochs
-        self.members: list[Tensor] = []
-        self.has_latest = False
+        no_members = model.checkpoint().unsqueeze(0)[:0]
+        self.memory = {'members': no_members, 'has_latest': False}
 
     def after_epoch(self, epoch: int) -> None:
-        self.has_latest = epoch in self.epochs
-        if self.has_latest:
-            self.members.append(self.model.checkpoint())
+        if epoch in self.epochs:
+            self.memory['members'] = self._with_latest()
+        self.memory['has_latest'] = epoch in self.epochs
 
     def state_dict(self) -> dict[str, Tensor]:
-        latest = [] if self.has_latest else [self.model.checkpoint()]
-        members = torch.stack(self.members + latest)
+        members = self.memory['members']
+        members = members if self.memory['has_latest'] else self._with_latest()
         return {**self.model.state_dict(), '_extra_state': members}
+
+    def _with_latest(self) -> Tensor:
+        latest = self.model.checkpoint().unsqueeze(0)
+        return torch.cat([self.memory['members'], latest])

@@ -7,9 +7,11 @@ from torch_geometric.data import HeteroData
 from torch_geometric_rec.data import RATES, as_interaction_graph
 from torch_geometric_rec.data.convert import is_binary
 from torch_geometric_rec.data.repeats import pair_key
-from torch_geometric_rec.nn import RankingModel
+from torch_geometric_rec.nn import Ranker
 from torch_geometric_rec.nn.models.base import GraphModel, evaluating
 from torch_geometric_rec.ops.checks import check_choice, check_positive
+
+from .distributed import sharded
 
 _METRICS = {
     'recall': 'LinkPredRecall',
@@ -43,14 +45,14 @@ def ranking_metrics(
     """
     import torch_geometric.metrics as pyg
 
-    cutoffs = _cutoffs(k)
+    lengths = cutoffs(k)
     collection = pyg.LinkPredMetricCollection(
         {
             f'{name}@{cutoff}': getattr(
                 pyg, _METRICS[check_choice(name, _METRICS, 'metrics')]
             )(cutoff)
-            for name in _names(metrics)
-            for cutoff in cutoffs
+            for name in metric_names(metrics)
+            for cutoff in lengths
         }
     ).to(ranking.device)
     # PyG would match -1 with the row above, so padding becomes an unused item.
@@ -58,7 +60,7 @@ def ranking_metrics(
     unused = (
         int(torch.cat([item, ranking.flatten(), row.new_zeros(1)]).max()) + 1
     )
-    missing = max(0, max(cutoffs) - ranking.size(1))
+    missing = max(0, max(lengths) - ranking.size(1))
     ranking = torch.nn.functional.pad(ranking, (0, missing), value=-1)
     key = pair_key(edge_label_index, unused).unique()
     collection.update(
@@ -81,7 +83,8 @@ def evaluate(
     A rating model gets :obj:`{"rmse": ...}`. A ranking model ranks, for each
     user with a held-out item, all items that the user has no edge with, and
     gets :func:`ranking_metrics`. In a graph without ratings, pairs labelled 0
-    are negatives and do not count as relevant.
+    are negatives and do not count as relevant. With several processes, all call
+    it and each scores a share.
 
     Args:
         model (torch.nn.Module): A ranking or a rating model.
@@ -90,25 +93,36 @@ def evaluate(
         metrics (list, optional): See :func:`ranking_metrics`.
     """
     data = as_interaction_graph(data)
-    pairs, label = held_out_pairs(data)
-    if isinstance(model, RankingModel):
-        if label is not None and _marks_links(data, label):
-            pairs = pairs[:, label != 0]
+    pairs, label = true_pairs(data)
+    if isinstance(model, Ranker):
         users, row = pairs[0].unique(return_inverse=True)
-        _, ranking = model.recommend(data, users, max(_cutoffs(k)))
+        length = max(cutoffs(k))
+        ranking = sharded(lambda u: model.recommend(data, u, length)[1], users)
         return ranking_metrics(
             ranking, torch.stack([row, pairs[1]]), k, metrics
         )
-    for name in _names(metrics or 'rmse'):
+    for name in metric_names(metrics or 'rmse'):
         check_choice(name, ['rmse'], 'metrics')
-    if label is None or _marks_links(data, label):
+    if label is None:
         raise ValueError(
             "RMSE needs the held-out ratings in 'edge_label'. Split with "
             'InteractionSplit, which keeps them'
         )
     with evaluating(model):
-        error = model(data, pairs).double() - label
+        return rating_metrics(sharded(lambda p: model(data, p), pairs), label)
+
+
+def rating_metrics(prediction: Tensor, rating: Tensor) -> dict[str, float]:
+    error = prediction.double() - rating
     return {'rmse': float(error.square().mean().sqrt())}
+
+
+def true_pairs(data: HeteroData) -> tuple[Tensor, Tensor | None]:
+    """The held-out pairs that are no negatives, and their ratings, if any."""
+    pairs, label = held_out_pairs(data)
+    if label is not None and _marks_links(data, label):
+        return pairs[:, label != 0], None
+    return pairs, label
 
 
 def held_out_pairs(data: HeteroData) -> tuple[Tensor, Tensor | None]:
@@ -128,13 +142,13 @@ def held_out_pairs(data: HeteroData) -> tuple[Tensor, Tensor | None]:
     return store.edge_label_index, label
 
 
-def _cutoffs(k: int | Sequence[int]) -> list[int]:
+def cutoffs(k: int | Sequence[int]) -> list[int]:
     return [
         check_positive(n, 'k') for n in torch.as_tensor(k).view(-1).tolist()
     ]
 
 
-def _names(metrics: Sequence[str] | None) -> Sequence[str]:
+def metric_names(metrics: Sequence[str] | None) -> Sequence[str]:
     return (
         [metrics] if isinstance(metrics, str) else metrics or ('recall', 'ndcg')
     )

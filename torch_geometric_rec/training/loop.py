@@ -2,44 +2,27 @@ import copy
 import dataclasses
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.nn.parameter import is_lazy
 from torch_geometric.data import HeteroData
 
+from torch_geometric_rec.data.archive import PathLike
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
 from torch_geometric_rec.data.repeats import pair_key
-from torch_geometric_rec.nn.models.base import (
-    GraphModel,
-    RankingModel,
-    RatingModel,
-)
+from torch_geometric_rec.nn import Ranker, RankingModel, RatingModel
+from torch_geometric_rec.nn.models.base import GraphModel
 
+from .checkpoint import Checkpoint
+from .distributed import alone, world
 from .evaluation import held_out_pairs
+from .history import History, Record
+from .randomness import seeded
 from .recipes import Recipe, get_recipe
+from .trainer import Trainer
 
-Record = dict[str, float]
-
-
-@dataclasses.dataclass
-class History:
-    r"""What :func:`fit` saw.
-
-    Attributes:
-        records (list): Per epoch, its :obj:`"epoch"`, mean :obj:`"loss"`, the
-            :obj:`"seconds"` so far and any validation metrics.
-        best_epoch (int): The epoch whose weights the model now has.
-        pretrained (torch.nn.Module, optional): The model that gave a warm
-            start.
-    """
-
-    records: list[Record] = dataclasses.field(default_factory=list)
-    best_epoch: int = 0
-    pretrained: GraphModel | None = None
+Callback = Callable[[GraphModel, Record], Any]
 
 
 def fit(
@@ -48,12 +31,15 @@ def fit(
     val: HeteroData | None = None,
     recipe: Recipe | str | None = None,
     *,
-    callback: Callable[[GraphModel, Record], Any] | None = None,
+    callback: Callback | None = None,
     progress: bool = True,
+    checkpoint: PathLike | None = None,
+    seed: int | None = None,
     **settings: Any,
 ) -> History:
     r"""Trains a model on the edges of :obj:`train`, never reading its held-out
-    pairs, and leaves the model in evaluation mode.
+    pairs, and leaves the model in evaluation mode. Under :obj:`torchrun`, or
+    with a process group, all processes call it and share each batch.
 
     Args:
         model (torch.nn.Module): A ranking or a rating model.
@@ -67,71 +53,139 @@ def fit(
             holding the weights to evaluate, and the epoch's record.
         progress (bool, optional): Whether to show a progress bar.
             (default: :obj:`True`)
+        checkpoint (str or PathLike, optional): A folder for the state of the
+            training. The same call goes on from there, and ends as an unbroken
+            run would.
+        seed (int, optional): Decides batches and dropout, and leaves torch's
+            random state alone. (default: use and advance that state)
         **settings (optional): Changes to the recipe, such as :obj:`epochs=10`.
     """
-    from tqdm.auto import tqdm
-
     recipe = _recipe_for(model, recipe, settings)
     graph = model.prepare(train)
     if val is not None:
         _check_held_out(graph, val)
-    history = History()
     model.eval()
-    if recipe.epochs == 0:
-        return history
-    history.pretrained = _warm_start(model, graph, val, recipe, progress)
+    history = History(recipe=recipe)
+    with seeded(seed, graph.device), torch.enable_grad():
+        recipe.initialize(model, graph)
+        if recipe.epochs == 0:
+            return history
+        store = saved = None
+        if checkpoint is not None:
+            identity = _identity(model, graph, val, recipe, seed)
+            store = Checkpoint(checkpoint, identity)
+            saved = store.read()
+        if (first_recipe := recipe.pretraining(model)) is not None:
+            history.pretrained = first = first_recipe.build(graph)
+            first_recipe = fit(
+                first,
+                graph,
+                val,
+                first_recipe,
+                progress=progress,
+                checkpoint=store.path.parent / 'warm_start' if store else None,
+            ).recipe
+            recipe.start_from(model, first, graph)
 
-    loader = recipe.loader(graph)
-    optimizer = recipe.optimizer(model)
-    if any(is_lazy(param) for param in model.parameters()):
-        model(graph, graph.edge_index[:, :1])  # Averaging needs the shapes.
-    averaging = recipe.averaging(model)
-    best_score, best_state, stale = -math.inf, None, 0
-    start = time.perf_counter()
-    total = recipe.epochs * len(loader)
-    name = type(model).__name__
-    with tqdm(total=total, desc=name, unit='step', disable=not progress) as bar:
-        for epoch in range(1, recipe.epochs + 1):
-            model.train()
-            for group in optimizer.param_groups:
-                group['lr'] = recipe.learning_rate(epoch)
-            losses = []
-            for batch in loader:
-                optimizer.zero_grad()
-                loss = recipe.loss(model, graph, batch)
-                loss.backward()
-                optimizer.step()
-                averaging.after_step()
-                losses.append(loss.detach())
-                bar.update()
-            averaging.after_epoch(epoch)
-            model.eval()
+        trainer, state = Trainer(model, graph, recipe), _Progress()
+        if saved is not None:
+            trainer.restore(saved['trainer'])
+            state = _Progress(**saved['progress'])
+        _run(trainer, state, val, callback, progress, store)
 
-            record = {'epoch': epoch, 'loss': _mean_loss(losses, epoch, recipe)}
-            due = epoch % recipe.eval_every == 0 or epoch == recipe.epochs
-            if val is not None and due:
-                with _loaded(model, averaging.state_dict()):
-                    score, metrics = recipe.validate(model, val)
-                    record.update(metrics)
-                    stale += 1
-                    if score > best_score:
-                        best_score, history.best_epoch, stale = score, epoch, 0
-                        best_state = copy.deepcopy(model.state_dict())
-            if val is None or due or epoch < recipe.eval_every:
-                bar.set_postfix(record, refresh=False)
-            record['seconds'] = time.perf_counter() - start
-            history.records.append(record)
-            if callback is not None:
-                with _loaded(model, averaging.state_dict()):
-                    callback(model, record)
-            if stale == recipe.patience:
-                break
-
-    if best_state is None:
-        best_state, history.best_epoch = averaging.state_dict(), epoch
-    model.load_state_dict(best_state)
+    model.load_state_dict(state.best_weights or trainer.averaging.state_dict())
     model.zero_grad()
+    trainer.check_weights()
+    history.records = state.records
+    history.best_epoch = state.best_epoch or len(state.records)
+    history.recipe = recipe.repeating(history.best_epoch, first_recipe)
     return history
+
+
+@dataclasses.dataclass
+class _Progress:
+    records: list[Record] = dataclasses.field(default_factory=list)
+    best_epoch: int = 0
+    best_score: float = -math.inf
+    best_weights: dict[str, Any] | None = None
+    stale: int = 0  # Validations since the best one.
+
+    def is_over(self, recipe: Recipe) -> bool:
+        out_of_epochs = len(self.records) >= recipe.last_epoch
+        return out_of_epochs or self.stale == recipe.patience
+
+
+def _run(
+    trainer: Trainer,
+    state: _Progress,
+    val: HeteroData | None,
+    callback: Callback | None,
+    progress: bool,
+    store: Checkpoint | None,
+) -> None:
+    from tqdm.auto import tqdm
+
+    model, recipe = trainer.model, trainer.recipe
+    is_first = world().rank == 0
+    start = time.perf_counter()
+    start -= state.records[-1]['seconds'] if state.records else 0
+    shown: Record = {}
+    with tqdm(
+        total=recipe.last_epoch * trainer.num_steps,
+        initial=len(state.records) * trainer.num_steps,
+        desc=type(model).__name__,
+        unit='step',
+        disable=not (progress and is_first),
+    ) as bar:
+        while not state.is_over(recipe):
+            epoch = len(state.records) + 1
+            loss = trainer.run_epoch(epoch, bar.update)
+            record = {'epoch': epoch, 'loss': loss}
+            due = epoch % recipe.eval_every == 0 or epoch == recipe.last_epoch
+            if val is not None and due:
+                _validate(trainer, state, val, record)
+            shown.update(record)
+            bar.set_postfix(shown, refresh=False)
+            record['seconds'] = time.perf_counter() - start
+            state.records.append(record)
+            if callback is not None and is_first:
+                with trainer.averaged(), alone():
+                    callback(model, record)
+            if store is not None and is_first:
+                saved = {'trainer': trainer.state(), 'progress': vars(state)}
+                store.write(saved, force=state.is_over(recipe))
+        bar.total = bar.n  # Stopping early is not being cut short.
+
+
+def _validate(
+    trainer: Trainer, state: _Progress, val: HeteroData, record: Record
+) -> None:
+    with trainer.averaged():
+        score, metrics = trainer.recipe.validate(trainer.model, val)
+        record.update(metrics)
+        state.stale += 1
+        if score > state.best_score:
+            state.best_score, state.stale = score, 0
+            state.best_epoch = int(record['epoch'])
+            state.best_weights = copy.deepcopy(trainer.model.state_dict())
+
+
+def _identity(
+    model: GraphModel,
+    graph: PreparedGraph,
+    val: HeteroData | None,
+    recipe: Recipe,
+    seed: int | None,
+) -> dict[str, Any]:
+    """All that a checkpoint must share with the training that it resumes."""
+    return {
+        'model': type(model).__name__,
+        'argument': model.arguments,
+        'data': graph.contents,
+        'validation pairs': None if val is None else held_out_pairs(val),
+        'setting': dataclasses.asdict(recipe),
+        'seed': seed,
+    }
 
 
 def _recipe_for(
@@ -144,7 +198,7 @@ def _recipe_for(
         )
     if not isinstance(recipe, Recipe):
         recipe = get_recipe(model if recipe is None else recipe)
-    for kind in (RankingModel, RatingModel):
+    for kind in (RankingModel, Ranker, RatingModel):
         if issubclass(recipe.model_class, kind) and not isinstance(model, kind):
             raise TypeError(
                 f'{type(recipe).__name__} trains a {kind.__name__}, which '
@@ -163,39 +217,3 @@ def _check_held_out(graph: PreparedGraph, val: HeteroData) -> None:
             f'{leaked} validation pairs are training edges too. To train on '
             f"them, leave 'val' out"
         )
-
-
-def _warm_start(
-    model: GraphModel,
-    graph: PreparedGraph,
-    val: HeteroData | None,
-    recipe: Recipe,
-    progress: bool,
-) -> GraphModel | None:
-    first_recipe = recipe.pretraining(model)
-    if first_recipe is None:
-        return None
-    first = first_recipe.build(graph)
-    fit(first, graph, val, first_recipe, progress=progress)
-    recipe.start_from(model, first, graph)
-    return first
-
-
-def _mean_loss(losses: list[Tensor], epoch: int, recipe: Recipe) -> float:
-    loss = float(torch.stack(losses).mean())
-    if not math.isfinite(loss):
-        raise FloatingPointError(
-            f'The loss became {loss} in epoch {epoch}. Lower the learning rate '
-            f'(lr={recipe.lr}), and check that the features are finite'
-        )
-    return loss
-
-
-@contextmanager
-def _loaded(model: GraphModel, state: dict[str, Tensor]) -> Iterator[None]:
-    own = copy.deepcopy(model.state_dict())
-    model.load_state_dict(state)
-    try:
-        yield
-    finally:
-        model.load_state_dict(own)

@@ -21,7 +21,9 @@ RANKING = [
 
 
 def build(name, data):
-    return get_recipe(name).build(data).eval()
+    model = get_recipe(name).build(data).eval()
+    get_recipe(name).initialize(model, model.prepare(data))
+    return model
 
 
 @every
@@ -75,7 +77,7 @@ def test_loaded_weights_replace_everything(name, synthetic):
 @every
 def test_inference_mode_does_not_spoil_training(name, synthetic):
     recipe = get_recipe(name)
-    model = copy.deepcopy(recipe.build(synthetic))
+    model = copy.deepcopy(build(name, synthetic))
     with torch.inference_mode():
         evaluate(model, synthetic)
     scores = model.train()(synthetic, synthetic[RATES].edge_label_index)
@@ -106,7 +108,7 @@ def test_pairs_without_edges_and_out_of_range(name):
             model(data, torch.tensor(pair))
 
 
-@pytest.mark.parametrize('name', [*RANKING, 'gc-mc'])
+@pytest.mark.parametrize('name', [*RANKING, 'gc-mc', 'graph-filter'])
 def test_a_graph_of_another_size_is_refused(name, tiny):
     swapped = interaction_graph(tiny[RATES].edge_index, 3, 2)
     with pytest.raises(ValueError, match=r'built for .* \(2, 3\)'):
@@ -120,7 +122,7 @@ def test_scores_are_dot_products(name, synthetic):
     assert_close(model(synthetic, pairs), (user @ item.T)[pairs[0], pairs[1]])
 
 
-@pytest.mark.parametrize('name', RANKING)
+@pytest.mark.parametrize('name', [*RANKING, 'graph-filter'])
 def test_recommendations_hold_no_junk(name, tiny):
     _, items = build(name, tiny).recommend(tiny, torch.tensor([0]), k=5)
     assert items.tolist() == [[2, -1, -1, -1, -1]]

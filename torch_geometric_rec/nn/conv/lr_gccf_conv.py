@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -103,6 +104,46 @@ class LRGCCFConv(FusedConv):
                 f'A call with (x_src, x_dst) makes one hop, but num_layers='
                 f'{self.num_layers}. Use one node set with both directions'
             )
+        hops = range(self.num_layers)
+        return self._run(
+            hops,
+            self.residual,
+            x,
+            edge_index,
+            edge_weight,
+            size,
+            degree,
+            targets,
+        )
+
+    def hop(
+        self,
+        index: int,
+        x: Features,
+        edge_index: Adj | Adjacency,
+        edge_weight: Tensor | None = None,
+        size: Size = None,
+        degree: Degree = None,
+        targets: Tensor | None = None,
+    ) -> Tensor:
+        r"""Only :math:`\mathbf{S} \mathbf{X} \mathbf{W}^k`, for the
+        :obj:`index` :math:`k`.
+        """
+        return self._run(
+            [index], False, x, edge_index, edge_weight, size, degree, targets
+        )
+
+    def _run(
+        self,
+        hops: Sequence[int],
+        residual: bool,
+        x: Features,
+        edge_index: Adj | Adjacency,
+        edge_weight: Tensor | None,
+        size: Size,
+        degree: Degree,
+        targets: Tensor | None,
+    ) -> Tensor:
         size = graph_size(x, size)
         require_targets(size, edge_index)
         adjacency = Adjacency.of(edge_index, size, edge_weight=edge_weight)
@@ -110,18 +151,17 @@ class LRGCCFConv(FusedConv):
         loops = 'before' if self.self_loops else 'none'
         step = propagation(adjacency, x, 'symmetric', loops, degree)
 
-        if self.num_layers == 0:
-            return own_features(x, targets)
+        if len(hops) == 0:
+            return own_features(x, targets, sends=False)
         outs = []
-        for hop in range(self.num_layers):
-            if self.residual:
+        for hop in hops:
+            if residual:
                 outs.append(own_features(x, targets))
-            last = hop == self.num_layers - 1
-            x = step.apply(self, x, targets if last else None)
+            x = step.apply(self, x, targets if hop == hops[-1] else None)
             if len(self.lins) > 0:
                 x = self.lins[hop](x)
         assert isinstance(x, Tensor)
-        return torch.cat([*outs, x], dim=-1) if self.residual else x
+        return torch.cat([*outs, x], dim=-1) if residual else x
 
     def __repr__(self) -> str:
         channels = ''

@@ -91,8 +91,12 @@ class Propagation(NamedTuple):
         return out + weight * own_features(x, targets)
 
 
-def own_features(x: Features, targets: Tensor | None) -> Tensor:
-    """The features of the targets, for adding to those of their sources."""
+def own_features(
+    x: Features, targets: Tensor | None, sends: bool = True
+) -> Tensor:
+    """The features of the targets, for adding to those of their sources, if
+    the layer ``sends`` any.
+    """
     x_src, x_dst = as_pair(x)
     if x_dst is None:
         raise ValueError("This layer needs target features in 'x'")
@@ -101,7 +105,7 @@ def own_features(x: Features, targets: Tensor | None) -> Tensor:
             f'Sources and targets need the same number of channels '
             f'(got {x_src.size(-1)} and {x_dst.size(-1)})'
         )
-    return take_rows(x_dst, targets)
+    return take_rows(x_dst, targets, reused=sends and x_dst is x_src)
 
 
 def propagation(

@@ -1,7 +1,9 @@
-from .base import RankingModel, RatingModel
+from .base import Ranker, RankingModel, RatingModel
 from .bias_baseline import BiasBaseline
 from .gcmc import GCMC
+from .graph_filter import GraphFilter
 from .igmc import IGMC
+from .layered import LayeredModel
 from .light_gcn import LightGCN
 from .lr_gccf import LRGCCF
 from .ngcf import NGCF
@@ -15,8 +17,11 @@ __all__ = [
     'NGCF',
     'SGNN',
     'BiasBaseline',
+    'GraphFilter',
+    'LayeredModel',
     'LightGCN',
     'Popularity',
+    'Ranker',
     'RankingModel',
     'RatingModel',
 ]

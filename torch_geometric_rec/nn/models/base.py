@@ -1,17 +1,46 @@
-from collections.abc import Iterator, Sequence
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from torch_geometric_rec.data.archive import is_storable
 from torch_geometric_rec.data.prepared import Graph, GraphCache, PreparedGraph
-from torch_geometric_rec.ops import pair_dot, top_k
-from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.ops import Adjacency, pair_dot
+from torch_geometric_rec.ops.dense import dot_scores, take_rows
 from torch_geometric_rec.ops.index import check_pairs
+from torch_geometric_rec.ops.top_k import block_rows, top_k_of
 
 from .selection import Selection, split_sides
 
 MAX_RATING_LEVELS = 128
+
+#: Gives a new ``[num_items, len(users)]`` block of scores for some users.
+Scores = Callable[[Tensor], Tensor]
+
+
+def _keeping_arguments(init: Callable) -> Callable:
+    @functools.wraps(init)
+    def call(self: 'GraphModel', *args: Any, **kwargs: Any) -> None:
+        init(self, *args, **kwargs)
+        # With the defaults, which a later release may change.
+        bound = inspect.signature(init).bind(self, *args, **kwargs)
+        bound.apply_defaults()
+        named: dict[str, Any] = {}
+        for name, value in list(bound.arguments.items())[1:]:
+            kind = bound.signature.parameters[name].kind
+            if kind == inspect.Parameter.VAR_POSITIONAL and value:
+                value = NotImplemented  # They have no names to be stored by.
+            elif kind == inspect.Parameter.VAR_POSITIONAL:
+                continue
+            is_rest = kind == inspect.Parameter.VAR_KEYWORD
+            named.update(value if is_rest else {name: value})
+        self.arguments = named if is_storable(named) else None
+
+    return call
 
 
 class GraphModel(torch.nn.Module):
@@ -19,6 +48,14 @@ class GraphModel(torch.nn.Module):
 
     #: The numbers of users and items, if the model has weights per node.
     size: tuple[int, int] | None = None
+    #: What the model was built with, unless that cannot be saved as data.
+    arguments: dict[str, Any] | None = None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if '__init__' in vars(cls):
+            init = _keeping_arguments(vars(cls)['__init__'])
+            cls.__init__ = init  # type: ignore[method-assign]
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,9 +73,9 @@ class GraphModel(torch.nn.Module):
         return graph
 
 
-class RankingModel(GraphModel):
-    r"""A model that scores a pair by the dot product of two embeddings. A
-    subclass only writes :meth:`embed`.
+class Ranker(GraphModel):
+    r"""A model that scores every item for a user. A subclass only writes
+    :meth:`scorer`.
 
     Args:
         num_users (int): The number of users.
@@ -49,6 +86,53 @@ class RankingModel(GraphModel):
         super().__init__()
         self.num_users, self.num_items = num_users, num_items
         self.size = (num_users, num_items)
+
+    def scorer(self, graph: PreparedGraph) -> Scores:
+        r"""A function from user indices to a new tensor of their scores,
+        :obj:`[num_items, len(users)]`.
+        """
+        raise NotImplementedError
+
+    def forward(self, data: Graph, edge_label_index: Tensor) -> Tensor:
+        r"""Scores the user-item pairs of :obj:`edge_label_index`."""
+        graph = self.prepare(data)
+        pairs = Adjacency(edge_label_index, graph.pairs.size)
+        return pick_scores(self.scorer(graph), pairs)
+
+    @torch.no_grad()
+    def recommend(
+        self, data: Graph, users: Tensor | None = None, k: int = 10
+    ) -> tuple[Tensor, Tensor]:
+        r"""The scores and indices of the :obj:`k` best items that each of
+        :obj:`users` (default: all) has no edge with, as
+        :func:`~torch_geometric_rec.ops.top_k` returns them. Dropout is off.
+        """
+        graph = self.prepare(data)
+        with evaluating(self):
+            scores, seen = self.scorer(graph), graph.pairs
+            return top_k_of(scores, seen.size, k, graph.device, seen, users)
+
+
+def pick_scores(scores: Scores, pairs: Adjacency) -> Tensor:
+    """The scores of user-item pairs, from blocks of whole columns."""
+    users, column = pairs.src.unique(return_inverse=True)
+    step, order = block_rows(pairs.size[1]), column.argsort()
+    places = order.split((column // step).bincount(minlength=1).tolist())
+    outs = [
+        scores(part)[pairs.dst[place], column[place] % step]
+        for part, place in zip(users.split(step), places)
+    ]
+    return torch.cat(outs)[order.argsort()]
+
+
+class RankingModel(Ranker):
+    r"""A model that scores a pair by the dot product of two embeddings. A
+    subclass only writes :meth:`embed`.
+
+    Args:
+        num_users (int): The number of users.
+        num_items (int): The number of items.
+    """
 
     def embed(
         self, graph: PreparedGraph, nodes: Tensor | None = None
@@ -86,18 +170,9 @@ class RankingModel(GraphModel):
         user, item = batch.split(self.embed_nodes(graph, batch.nodes))
         return pair_dot(user, item, torch.stack([batch.user, batch.item]))
 
-    @torch.no_grad()
-    def recommend(
-        self, data: Graph, users: Tensor | None = None, k: int = 10
-    ) -> tuple[Tensor, Tensor]:
-        r"""The scores and indices of the :obj:`k` best items that each of
-        :obj:`users` (default: all) has no edge with, as
-        :func:`~torch_geometric_rec.ops.top_k` returns them. Dropout is off.
-        """
-        graph = self.prepare(data)
-        with evaluating(self):
-            user, item = self.get_embedding(graph)
-        return top_k(user, item, k, exclude=graph.pairs, rows=users)
+    def scorer(self, graph: PreparedGraph) -> Scores:
+        user, item = self.get_embedding(graph)
+        return lambda users: dot_scores(user.index_select(0, users), item)
 
 
 class RatingModel(GraphModel):
@@ -109,6 +184,8 @@ class RatingModel(GraphModel):
     """
 
     rating_levels: Tensor
+    #: Whether it predicts on graphs with users and items that are new to it.
+    inductive = False
 
     def __init__(self, rating_levels: Tensor | Sequence[float]) -> None:
         super().__init__()

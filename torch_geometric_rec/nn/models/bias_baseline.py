@@ -21,6 +21,8 @@ class BiasBaseline(RatingModel):
             the sum of squared errors. (default: :obj:`5.0`)
     """
 
+    inductive = True
+
     def __init__(
         self, rating_levels: Tensor | Sequence[float], penalty: float = 5.0
     ) -> None:
@@ -32,12 +34,14 @@ class BiasBaseline(RatingModel):
     def forward(self, data: Graph, edge_label_index: Tensor) -> Tensor:
         r"""Predicts the rating of each pair in :obj:`edge_label_index`."""
         graph = self.prepare(data)
-        rating_levels_of(graph)
-        mean, user, item = graph.memo(
-            ('biases', self.penalty), lambda: self._solve(graph)
-        )
+        mean, user, item = self.biases(graph)
         pairs = Adjacency.of(edge_label_index, graph.pairs.size)
         return mean + user[pairs.src] + item[pairs.dst]
+
+    def biases(self, graph: PreparedGraph) -> tuple[Tensor, Tensor, Tensor]:
+        r"""The mean, the bias of each user and that of each item."""
+        rating_levels_of(graph)
+        return graph.memo(('biases', self.penalty), lambda: self._solve(graph))
 
     def _solve(self, graph: PreparedGraph) -> tuple[Tensor, Tensor, Tensor]:
         assert graph.rating is not None

@@ -1,80 +1,28 @@
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Parameter
 from torch_geometric.nn import Linear
 from torch_geometric.nn.inits import reset
 from torch_geometric.nn.resolver import activation_resolver
 
-from torch_geometric_rec.data.prepared import SIDES, Graph, PreparedGraph
+from torch_geometric_rec.data.prepared import (
+    SIDES,
+    Graph,
+    Neighborhood,
+    PreparedGraph,
+)
 from torch_geometric_rec.nn.conv import GCMCConv
-from torch_geometric_rec.nn.conv.inputs import project
-from torch_geometric_rec.nn.conv.norm import edge_norm
 from torch_geometric_rec.nn.decoder import BilinearDecoder
-from torch_geometric_rec.ops import Adjacency, dropout, spmm
+from torch_geometric_rec.ops import Adjacency, dropout
 from torch_geometric_rec.ops.checks import check_choice
 from torch_geometric_rec.ops.dense import matmul, take_rows
 from torch_geometric_rec.ops.index import check_pairs
-from torch_geometric_rec.ops.matrix import SparseMatrix
 
 from .base import RatingModel
 from .selection import Selection, split_sides
-
-
-class SideEncoder(torch.nn.Module):
-    """The dense layer on the side information of users or of items."""
-
-    def __init__(
-        self,
-        side: str,
-        source: str,
-        in_channels: int,
-        out_channels: int,
-        fan_in: int,
-        bias_inside: bool,
-    ) -> None:
-        super().__init__()
-        self.side, self.source = side, source
-        self.fan_in, self.bias_inside = fan_in, bias_inside
-        self.weight = Parameter(torch.empty(in_channels, out_channels))
-        self.bias = Parameter(torch.empty(out_channels))
-        self.reset_parameters()
-
-    def reset_parameters(self) -> None:
-        bound = math.sqrt(6 / (self.fan_in + len(self.bias)))
-        torch.nn.init.uniform_(self.weight, -bound, bound)
-        torch.nn.init.trunc_normal_(self.bias, std=0.5, a=-1, b=1)
-
-    def forward(self, graph: PreparedGraph) -> Tensor:
-        x = graph.features(self.side) if self.source == 'features' else None
-        edges = graph.side_graph(self.side) if self.source == 'graphs' else None
-        num_nodes = graph.pairs.size[SIDES.index(self.side)]
-        if x is not None:
-            x = torch.nn.functional.normalize(x.to(self.weight.dtype), p=1)
-            out = project(x, self.weight)
-        elif len(self.weight) != num_nodes:
-            raise ValueError(
-                f"The model expects '{self.side}' side {self.source} that the "
-                f'graph lacks'
-            )
-        elif edges is not None:
-            key = ('side_graph', self.side)
-            matrix = graph.memo(key, lambda: _row_means(edges, num_nodes))
-            out = spmm(matrix, self.weight)
-        else:
-            out = self.weight
-        if self.bias_inside:
-            return (out + self.bias).relu()
-        return out.relu() + self.bias
-
-
-def _row_means(edge_index: Tensor, num_nodes: int) -> SparseMatrix:
-    adjacency = Adjacency(edge_index.flip(0), (num_nodes, num_nodes))
-    weight = edge_norm(adjacency, 'left', adjacency.degree())
-    return adjacency.matrix().with_value(weight)
+from .side_encoder import SideEncoder
 
 
 class GCMC(RatingModel):
@@ -153,7 +101,7 @@ class GCMC(RatingModel):
             dropout,
         )
         widths = [w or n for w, n in zip(side_in_channels, self.size)]
-        self.side_encoders = torch.nn.ModuleList(
+        self.side_encoders: Any = torch.nn.ModuleList(
             SideEncoder(
                 name, side, width, side_channels, sum(widths), side_bias_inside
             )
@@ -198,45 +146,100 @@ class GCMC(RatingModel):
 
     def forward(self, data: Graph, edge_label_index: Tensor) -> Tensor:
         r"""Predicts the rating of each pair in :obj:`edge_label_index`."""
-        proba = self.predict_proba(data, edge_label_index)
-        return proba @ self.rating_levels.to(proba.dtype)
+        return self.expected_rating(self.logits(data, edge_label_index))
+
+    def expected_rating(self, logits: Tensor) -> Tensor:
+        r"""The prediction for each row of :obj:`logits`."""
+        proba = logits.T.softmax(dim=0)
+        return self.rating_levels.to(proba.dtype) @ proba
 
     def rating_types(self, graph: PreparedGraph) -> Tensor:
         r"""The model's level for each training pair of the graph."""
+        level_map = self._checked_level_map(graph)
+        return graph.memo(
+            ('rating_types', *level_map.tolist()),
+            lambda: level_map[graph.rating_type],
+        )
+
+    def fold_in(
+        self,
+        graph: PreparedGraph,
+        history: Neighborhood,
+        side: str,
+        nodes: Tensor | None = None,
+    ) -> Tensor:
+        r"""Embeds users or items from the edges in :obj:`history`. :obj:`nodes`
+        gives them the side information of known nodes; otherwise they have
+        none.
+        """
+        x = (history.node_id, None)
+        adjacency = self._with_own_levels(graph, history.adjacency)
+        h = self.conv(x, adjacency, degree=history.degree).relu()
+        position = SIDES.index(side)
+        if self.side is not None:
+            if nodes is None:
+                extra = self.side_encoders[position].blank().expand(len(h), -1)
+            else:
+                extra = self._side_information(graph)[nodes]
+            h = torch.cat([h, extra], dim=1)
+        return self._dense(h, position)
+
+    def _embed(
+        self, graph: PreparedGraph, nodes: Tensor | None, num_users: int
+    ) -> tuple[Tensor, Tensor]:
+        if nodes is None and graph.chunk_size is not None:
+            every = torch.arange(graph.num_nodes, device=graph.device)
+            outs = [
+                self._embed(graph.whole, part, int((part < num_users).sum()))
+                for part in every.split(graph.chunk_size)
+            ]
+            user, item = (torch.cat(side) for side in zip(*outs))
+            return user, item
+        part = graph.neighborhood(nodes, 1, self.training)
+        adjacency = self._with_own_levels(graph, part.adjacency)
+        h = self.conv(
+            part.node_id, adjacency, degree=part.degree, targets=part.targets
+        ).relu()
+        if self.side is not None:
+            side = take_rows(self._side_information(graph), nodes)
+            h = torch.cat([h, side], dim=1)
+        user, item = split_sides(
+            dropout(h, self.dropout, self.training), num_users
+        )
+        return self._dense(user, 0), self._dense(item, 1)
+
+    def _dense(self, h: Tensor, position: int) -> Tensor:
+        return self.act(
+            matmul(h, self.lins[position % len(self.lins)].weight.T)
+        )
+
+    def _side_information(self, graph: PreparedGraph) -> Tensor:
+        if self.side == 'graphs' and all(
+            graph.side_graph(side) is None for side in SIDES
+        ):
+            raise ValueError(
+                "side='graphs' needs 'similar_to' edges. Load the dataset with "
+                'side_graphs=True'
+            )
+        return torch.cat([encode(graph) for encode in self.side_encoders])
+
+    def _with_own_levels(
+        self, graph: PreparedGraph, adjacency: Adjacency
+    ) -> Adjacency:
+        level_map = self._checked_level_map(graph)
+        if len(level_map) == len(self.rating_levels):
+            return adjacency
+        types = adjacency.edge_type
+        return adjacency.memo(
+            ('levels', *level_map.tolist()),
+            lambda: Adjacency.of(adjacency, edge_type=level_map[types]),
+        )
+
+    def _checked_level_map(self, graph: PreparedGraph) -> Tensor:
         level_map = self.level_map(graph)
         if level_map is None:
             raise ValueError(
                 f'The graph has ratings outside the levels that the model was '
                 f'built for, {self.rating_levels.tolist()}'
             )
-        return graph.memo(
-            ('rating_types', *level_map.tolist()),
-            lambda: level_map[graph.rating_type],
-        )
-
-    def _embed(
-        self, graph: PreparedGraph, nodes: Tensor | None, num_users: int
-    ) -> tuple[Tensor, Tensor]:
-        types = self.rating_types(graph)
-        adjacency = graph.memo(
-            ('typed_adjacency', *self.rating_levels.tolist()),
-            lambda: Adjacency.of(graph.adjacency, edge_type=types.repeat(2)),
-        )
-        h = self.conv(None, adjacency, targets=nodes).relu()
-        if self.side is not None:
-            if self.side == 'graphs' and all(
-                graph.side_graph(side) is None for side in SIDES
-            ):
-                raise ValueError(
-                    "side='graphs' needs 'similar_to' edges. Load the dataset "
-                    'with side_graphs=True'
-                )
-            side = torch.cat([encode(graph) for encode in self.side_encoders])
-            h = torch.cat([h, take_rows(side, nodes)], dim=1)
-        user, item = split_sides(
-            dropout(h, self.dropout, self.training), num_users
-        )
-        return (
-            self.act(matmul(user, self.lins[0].weight.T)),
-            self.act(matmul(item, self.lins[-1].weight.T)),
-        )
+        return level_map

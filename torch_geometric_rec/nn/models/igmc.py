@@ -6,7 +6,10 @@ from torch import Tensor
 from torch_geometric.nn.inits import reset
 
 from torch_geometric_rec.data.prepared import SIDES, Graph, PreparedGraph
-from torch_geometric_rec.loader.enclosing_subgraph import SubgraphExtractor
+from torch_geometric_rec.loader.enclosing_subgraph import (
+    SubgraphExtractor,
+    Subgraphs,
+)
 from torch_geometric_rec.nn.conv import IGMCConv
 from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.checks import check_positive
@@ -87,6 +90,7 @@ class IGMC(RatingModel):
     """
 
     ensemble: Tensor
+    inductive = True
 
     def __init__(
         self,
@@ -153,13 +157,37 @@ class IGMC(RatingModel):
         graph = self.prepare(data)
         level_map, stretch, shift = self._rescaling(graph)
         outs = [
-            self._predict(graph, pairs, level_map)
+            self._predict(
+                graph,
+                pairs,
+                level_map,
+                self.extractor(graph, pairs, self.training),
+            )
             for pairs in edge_label_index.split(_CHUNK_SIZE, dim=1)
         ]
         out = torch.cat(outs) * stretch + shift
         if self.training and out.requires_grad and len(self.ensemble) > 0:
             out.register_hook(lambda _: self.set_ensemble([]))
         return out
+
+    def item_contributions(
+        self, data: Graph, user: int, item: int
+    ) -> tuple[Tensor, Tensor]:
+        r"""The other items in a pair's subgraph, and for each the gradient of
+        the prediction with respect to a weight on all of its edges.
+        """
+        graph = self.prepare(data)
+        level_map, stretch, _ = self._rescaling(graph)
+        pair = torch.tensor([[user], [item]], device=graph.device)
+        batch = self.extractor(graph, pair, training=False)
+        with torch.enable_grad():
+            weight = torch.ones_like(batch.x[:, 0], requires_grad=True)
+            edge_weight = weight[batch.edge_index].prod(dim=0)
+            out = self._predict(graph, pair, level_map, batch, edge_weight)
+            (gradient,) = torch.autograd.grad(out.sum() * stretch, weight)
+        other = batch.node >= graph.num_users
+        other[:2] = False
+        return batch.node[other].long() - graph.num_users, gradient[other]
 
     def _rescaling(
         self, graph: PreparedGraph
@@ -179,9 +207,13 @@ class IGMC(RatingModel):
         return level_map, stretch, shift
 
     def _predict(
-        self, graph: PreparedGraph, pairs: Tensor, level_map: Tensor | None
+        self,
+        graph: PreparedGraph,
+        pairs: Tensor,
+        level_map: Tensor | None,
+        batch: Subgraphs,
+        edge_weight: Tensor | None = None,
     ) -> Tensor:
-        batch = self.extractor(graph, pairs, self.training)
         types = batch.rating_type
         types = types if level_map is None else level_map[types]
         # Isolated nodes round the size up, so that dense kernels are reused.
@@ -189,7 +221,9 @@ class IGMC(RatingModel):
         x = torch.nn.functional.pad(batch.x, padding).to(
             self.rating_levels.dtype
         )
-        adjacency = Adjacency(batch.edge_index, (len(x), len(x)), types)
+        adjacency = Adjacency(
+            batch.edge_index, (len(x), len(x)), types, edge_weight
+        )
         args = (x, adjacency, batch.ptr, self._side_features(graph, pairs))
         if self.training or len(self.ensemble) == 0:
             return self.net(*args)

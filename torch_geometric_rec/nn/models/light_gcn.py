@@ -1,15 +1,15 @@
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import LRGCCFConv
-from torch_geometric_rec.ops.checks import check_count
-from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.nn.conv.inputs import Features
 
-from .base import RankingModel
+from .layered import LayeredModel
 
 
-class LightGCN(RankingModel):
+class LightGCN(LayeredModel):
     r"""The model from `"LightGCN: Simplifying and Powering Graph Convolution
     Network for Recommendation" <https://arxiv.org/abs/2002.02126>`_: the mean
     of :math:`\mathbf{\hat{A}}^l \mathbf{E}` over :math:`l = 0, \ldots, L`.
@@ -33,28 +33,23 @@ class LightGCN(RankingModel):
         num_layers: int = 3,
         init: tuple[float, float] = (0.0, 0.1),
     ) -> None:
-        super().__init__(num_users, num_items)
-        self.num_layers = check_count(num_layers, 'num_layers')
+        super().__init__(num_users, num_items, embedding_dim, num_layers)
         self.init = init
-        self.embedding = torch.nn.Embedding(
-            num_users + num_items, embedding_dim
-        )
         self.conv = LRGCCFConv(self_loops=False)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         torch.nn.init.normal_(self.embedding.weight, *self.init)
 
-    def embed(
-        self, graph: PreparedGraph, nodes: Tensor | None = None
+    def layer(
+        self, index: int, x: Features, *args: Any, **kwargs: Any
     ) -> Tensor:
-        first = x = self.embedding.weight
-        if self.num_layers == 0:
-            return take_rows(first, nodes)
-        # Horner's scheme: the last hop needs only the rows that are read.
-        for _ in range(self.num_layers - 1):
-            x = self.conv(x, graph.adjacency) + first
-        x = self.conv(x, graph.adjacency, targets=nodes) + take_rows(
-            first, nodes
-        )
-        return x / (self.num_layers + 1)
+        return self.conv(x, *args, **kwargs)
+
+    def readout(self, layers: list[Tensor]) -> Tensor:
+        if len(layers) == 1:
+            return layers[0]
+        total = layers[0] + layers[1]
+        for x in layers[2:]:
+            total.add_(x)
+        return total.div_(len(layers))

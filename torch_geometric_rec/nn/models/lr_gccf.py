@@ -1,13 +1,15 @@
+from typing import Any
+
 import torch
 from torch import Tensor
 
-from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import LRGCCFConv
+from torch_geometric_rec.nn.conv.inputs import Features
 
-from .base import RankingModel
+from .layered import LayeredModel
 
 
-class LRGCCF(RankingModel):
+class LRGCCF(LayeredModel):
     r"""The model from `"Revisiting Graph based Collaborative Filtering: A
     Linear Residual Graph Convolutional Network Approach"
     <https://arxiv.org/abs/2001.10167>`_: free embeddings through an
@@ -34,10 +36,7 @@ class LRGCCF(RankingModel):
         residual: bool = True,
         weights: bool = False,
     ) -> None:
-        super().__init__(num_users, num_items)
-        self.embedding = torch.nn.Embedding(
-            num_users + num_items, embedding_dim
-        )
+        super().__init__(num_users, num_items, embedding_dim, num_layers)
         channels = embedding_dim if weights else None
         self.conv = LRGCCFConv(channels, channels, num_layers, residual)
         self.reset_parameters()
@@ -46,7 +45,10 @@ class LRGCCF(RankingModel):
         torch.nn.init.normal_(self.embedding.weight, std=0.01)
         self.conv.reset_parameters()
 
-    def embed(
-        self, graph: PreparedGraph, nodes: Tensor | None = None
+    def layer(
+        self, index: int, x: Features, *args: Any, **kwargs: Any
     ) -> Tensor:
-        return self.conv(self.embedding.weight, graph.adjacency, targets=nodes)
+        return self.conv.hop(index, x, *args, **kwargs)
+
+    def readout(self, layers: list[Tensor]) -> Tensor:
+        return torch.cat(layers, dim=1) if self.conv.residual else layers[-1]

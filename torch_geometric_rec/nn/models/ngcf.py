@@ -4,17 +4,18 @@ import torch
 from torch import Tensor
 from torch_geometric.nn.inits import glorot, reset
 
-from torch_geometric_rec.data import PreparedGraph
+from torch_geometric_rec.data.prepared import Neighborhood
 from torch_geometric_rec.nn.conv import NGCFConv
-from torch_geometric_rec.ops import Adjacency, dropout
-from torch_geometric_rec.ops.checks import check_count, check_rate
-from torch_geometric_rec.ops.dense import take_rows, unit_rows
+from torch_geometric_rec.nn.conv.inputs import Features
+from torch_geometric_rec.ops import dropout
+from torch_geometric_rec.ops.checks import check_rate
+from torch_geometric_rec.ops.dense import unit_rows
 
-from .base import RankingModel
+from .layered import LayeredModel
 from .selection import split_sides
 
 
-class NGCF(RankingModel):
+class NGCF(LayeredModel):
     r"""The model from `"Neural Graph Collaborative Filtering"
     <https://arxiv.org/abs/1905.08108>`_: free embeddings, concatenated with
     the output of each :class:`NGCFConv`.
@@ -50,16 +51,13 @@ class NGCF(RankingModel):
         normalize: bool = True,
         **kwargs: Any,
     ) -> None:
-        super().__init__(num_users, num_items)
+        super().__init__(num_users, num_items, embedding_dim, num_layers)
         self.node_dropout = check_rate(node_dropout, 'node_dropout')
         self.edge_dropout = check_rate(edge_dropout, 'edge_dropout')
         self.normalize = normalize
-        self.embedding = torch.nn.Embedding(
-            num_users + num_items, embedding_dim
-        )
         self.convs = torch.nn.ModuleList(
             NGCFConv(embedding_dim, embedding_dim, dropout=dropout, **kwargs)
-            for _ in range(check_count(num_layers, 'num_layers'))
+            for _ in range(num_layers)
         )
         self.reset_parameters()
 
@@ -70,30 +68,25 @@ class NGCF(RankingModel):
             glorot(table)
         reset(self.convs)
 
-    def embed(
-        self, graph: PreparedGraph, nodes: Tensor | None = None
+    def layer(
+        self, index: int, x: Features, *args: Any, **kwargs: Any
     ) -> Tensor:
-        x = self.embedding.weight
-        outs = [take_rows(x, nodes)]
-        masks = self._dropout_masks(graph.adjacency)
-        for conv in self.convs:
-            last = conv is self.convs[-1]
-            x = conv(
-                x, graph.adjacency, targets=nodes if last else None, **masks
-            )
-            out = x if last else take_rows(x, nodes)
-            outs.append(unit_rows(out) if self.normalize else out)
-        return torch.cat(outs, dim=1)
+        return self.convs[index](x, *args, **kwargs)
 
-    def _dropout_masks(self, adjacency: Adjacency) -> dict[str, Any]:
-        """Layer arguments that drop the same entries in every layer."""
+    def readout(self, layers: list[Tensor]) -> Tensor:
+        if self.normalize:
+            layers = [layers[0], *map(unit_rows, layers[1:])]
+        return torch.cat(layers, dim=1)
+
+    def layer_arguments(self, part: Neighborhood) -> dict[str, Any]:
         if not self.training or self.node_dropout == self.edge_dropout == 0:
-            return {}
-        ones = self.embedding.weight.new_ones(adjacency.size[0])
+            return super().layer_arguments(part)
+        # The same entries are dropped in every layer.
+        ones = self.embedding.weight.new_ones(part.adjacency.size[0])
         sends = dropout(ones, self.node_dropout)
-        edge_weight = sends.index_select(0, adjacency.src)
+        edge_weight = sends.index_select(0, part.adjacency.src)
         return {
             'edge_weight': dropout(edge_weight, self.edge_dropout),
             'loop_weight': dropout(sends, self.edge_dropout),
-            'degree': adjacency.degree(),
+            'degree': part.degree or part.adjacency.degree(),
         }

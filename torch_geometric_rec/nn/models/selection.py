@@ -31,7 +31,8 @@ class Selection(NamedTuple):
         )
         count = torch.cat(counts)
         nodes = count.nonzero().view(-1)
-        if 2 * len(nodes) > graph.num_nodes:  # Slicing would cost more.
+        # Beyond half of the nodes, slicing would cost more than it saves.
+        if graph.chunk_size is None and 2 * len(nodes) > graph.num_nodes:
             return Selection(None, graph.num_users, user, item, count)
         user_row, item_row = ((side > 0).cumsum(0) - 1 for side in counts)
         num_users = int(counts[0].count_nonzero())

@@ -7,12 +7,11 @@ from torch.nn import Parameter
 
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import SGNNConv
-from torch_geometric_rec.nn.conv.norm import edge_norm
 from torch_geometric_rec.ops.checks import check_choice, check_count
 from torch_geometric_rec.ops.dense import take_rows
-from torch_geometric_rec.ops.spectral import top_singular_vectors
 
 from .base import RankingModel
+from .spectrum import singular_vectors
 
 INITIAL_MEAN_AND_STD = (0.01, 0.02)
 
@@ -21,11 +20,7 @@ def spectral_features(graph: PreparedGraph, k: int) -> Tensor:
     """Eigenvectors of the normalised Laplacian for its ``k`` smallest
     eigenvalues, from the singular vectors of the normalised ratings.
     """
-    weight = edge_norm(graph.pairs, 'symmetric', graph.pairs.degree())
-    item, user = top_singular_vectors(
-        graph.pairs.matrix().with_value(weight), k
-    )
-    return torch.cat([user, item]) / math.sqrt(2)
+    return torch.cat(singular_vectors(graph, k)) / math.sqrt(2)
 
 
 class SGNN(RankingModel):

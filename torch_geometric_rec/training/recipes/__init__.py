@@ -8,6 +8,7 @@ from torch_geometric_rec.ops.checks import check_choice
 from .base import Recipe
 from .baselines import BiasBaselineRecipe, LightGCNRecipe, PopularityRecipe
 from .gcmc import GCMCRecipe
+from .graph_filter import GraphFilterRecipe
 from .igmc import IGMCRecipe
 from .lr_gccf import LRGCCFRecipe
 from .ngcf import NGCFRecipe
@@ -23,6 +24,7 @@ RECIPES: dict[str, type[Recipe]] = {
     'sgnn': SGNNRecipe,
     'lightgcn': LightGCNRecipe,
     'mf': MFRecipe,
+    'graph-filter': GraphFilterRecipe,
     'popularity': PopularityRecipe,
     'bias': BiasBaselineRecipe,
 }
@@ -45,8 +47,8 @@ def get_recipe(
     Args:
         model (str or torch.nn.Module): :obj:`"gc-mc"`, :obj:`"igmc"`,
             :obj:`"ngcf"`, :obj:`"lr-gccf"`, :obj:`"sgnn"`, :obj:`"lightgcn"`,
-            :obj:`"mf"`, :obj:`"popularity"`, :obj:`"bias"`, or any
-            ranking or rating model.
+            :obj:`"mf"`, :obj:`"graph-filter"`, :obj:`"popularity"`,
+            :obj:`"bias"`, or any ranking or rating model.
         dataset (str, optional): A benchmark's name, such as :obj:`"gowalla"`.
         preset (str, optional): A named form of the recipe, such as
             :obj:`"published"`.

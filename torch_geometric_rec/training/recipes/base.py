@@ -1,5 +1,6 @@
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
 
 import torch
@@ -7,6 +8,8 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
+from torch_geometric_rec.loader import SampledGraph
+from torch_geometric_rec.nn import GCMC, LayeredModel
 from torch_geometric_rec.nn.models.base import GraphModel
 from torch_geometric_rec.ops.checks import (
     check_choice,
@@ -14,6 +17,7 @@ from torch_geometric_rec.ops.checks import (
     check_positive,
 )
 from torch_geometric_rec.training.averaging import Averaging, MovingAverage
+from torch_geometric_rec.training.distributed import World
 
 Settings = dict[str | None, dict[str, Any]]
 R = TypeVar('R', bound='Recipe')
@@ -35,6 +39,11 @@ class Recipe:
         eval_every (int): The epochs between validations.
         patience (int, optional): The validations without a gain after which
             training stops.
+        stop_after (int, optional): The epoch after which training stops, with
+            the schedule still that of :obj:`epochs`.
+        max_steps (int, optional): The most batches that an epoch takes.
+        num_neighbors (int or list, optional): If given, each batch propagates
+            over a :class:`~torch_geometric_rec.loader.SampledGraph`.
     """
 
     model_class: ClassVar[type[GraphModel]]
@@ -42,6 +51,8 @@ class Recipe:
     datasets: ClassVar[Settings] = {}
     #: Named changes: under ``None`` for any data, then for each benchmark.
     presets: ClassVar[dict[str, Settings]] = {}
+    #: The most pairs that are worth validating on.
+    max_val_pairs: ClassVar[int] = 50_000
 
     model_args: dict[str, Any] = dataclasses.field(default_factory=dict)
     epochs: int = 100
@@ -51,13 +62,31 @@ class Recipe:
     ema_decay: float | None = None
     eval_every: int = 10
     patience: int | None = None
+    stop_after: int | None = None
+    max_steps: int | None = None
+    num_neighbors: int | Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         check_count(self.epochs, 'epochs')
         check_positive(self.eval_every, 'eval_every')
         check_choice(self.schedule, ('constant', 'cosine', 'step'), 'schedule')
-        if self.patience is not None:
-            check_positive(self.patience, 'patience')
+        for name in ('patience', 'stop_after', 'max_steps'):
+            if getattr(self, name) is not None:
+                check_positive(getattr(self, name), name)
+
+    @property
+    def last_epoch(self) -> int:
+        return min(self.epochs, self.stop_after or self.epochs)
+
+    def general(self, graph: PreparedGraph) -> 'Recipe':
+        r"""The recipe for a graph of this size that nobody has tuned on, with
+        early stopping. :class:`~torch_geometric_rec.Recommender` uses it.
+        """
+        return self.replace(patience=3)
+
+    def repeating(self, epoch: int, pretraining: 'Recipe | None') -> 'Recipe':
+        r"""The recipe that stops where validation chose to."""
+        return self.replace(stop_after=epoch)
 
     def replace(self: R, **settings: Any) -> R:
         r"""A copy with other settings. :obj:`model_args` are merged."""
@@ -74,11 +103,25 @@ class Recipe:
             **{**self.graph_args(graph), **self.model_args}
         )
         model.prepare(graph)
-        return model.to(graph.edge_index.device)
+        return model.to(graph.device)
 
     def graph_args(self, graph: PreparedGraph) -> dict[str, Any]:
         r"""The model's arguments that follow from the graph."""
         return {'num_users': graph.num_users, 'num_items': graph.num_items}
+
+    def initialize(self, model: Any, graph: PreparedGraph) -> None:
+        r"""Gives the model what it derives from the graph without training."""
+
+    def training_graph(self, model: Any, graph: PreparedGraph) -> PreparedGraph:
+        r"""The graph that :meth:`loss` is given."""
+        if self.num_neighbors is None:
+            return graph
+        if not isinstance(model, (LayeredModel, GCMC)):
+            raise ValueError(
+                f"{type(model).__name__} does not take 'num_neighbors'. GCMC, "
+                f'NGCF, LRGCCF, LightGCN and any other LayeredModel do'
+            )
+        return SampledGraph(graph, self.num_neighbors)
 
     def loader(self, graph: PreparedGraph) -> Any:
         r"""The batches of an epoch, with a length."""
@@ -86,6 +129,12 @@ class Recipe:
 
     def loss(self, model: Any, graph: PreparedGraph, batch: Any) -> Tensor:
         r"""The loss of one batch."""
+        raise NotImplementedError
+
+    def shard(
+        self, graph: PreparedGraph, batch: Any, world: World
+    ) -> tuple[Any, float]:
+        r"""One process's share of a batch, and the weight of its loss."""
         raise NotImplementedError
 
     def validate(

@@ -13,6 +13,7 @@ from torch_geometric_rec.nn.models.selection import Selection
 from torch_geometric_rec.ops import pair_dot
 from torch_geometric_rec.ops.checks import check_choice
 from torch_geometric_rec.ops.dense import squared_norms, take_rows
+from torch_geometric_rec.training.distributed import World, deal
 from torch_geometric_rec.training.evaluation import evaluate
 
 from .base import Recipe
@@ -112,12 +113,21 @@ class RankingRecipe(Recipe):
             out = take_rows(model.embedding.weight, rows.nodes)
         return loss + self.penalty / len(user) * batch_penalty(out, rows)
 
+    def shard(
+        self, graph: PreparedGraph, batch: Tensor, world: World
+    ) -> tuple[Tensor, float]:
+        share, weight = deal(torch.arange(batch.size(1)), world)
+        return batch[:, share], weight
+
     def validate(
         self, model: Any, val: HeteroData
     ) -> tuple[float, dict[str, float]]:
         name, _, k = self.metric.partition('@')
         metrics = evaluate(model, val, int(k), [name])
         return metrics[self.metric], metrics
+
+    def repeating(self, epoch: int, pretraining: Recipe | None) -> Recipe:
+        return self.replace(stop_after=epoch, warm_start=pretraining)
 
     def pretraining(self, model: Any) -> Recipe | None:
         if self.warm_start is None:

@@ -1,6 +1,7 @@
 import dataclasses
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 from torch_geometric.data import HeteroData
@@ -9,6 +10,7 @@ from torch_geometric_rec.data.prepared import SIDES, PreparedGraph
 from torch_geometric_rec.loader import RatingBatch, RatingLoader
 from torch_geometric_rec.nn import RatingModel
 from torch_geometric_rec.nn.models.base import GraphModel, rating_levels_of
+from torch_geometric_rec.training.distributed import World, deal
 from torch_geometric_rec.training.evaluation import evaluate
 
 from .base import Recipe
@@ -36,17 +38,40 @@ class RatingRecipe(Recipe):
     batch_size: int | None = 1024
     drop_last: bool = False
 
+    def general(self, graph: PreparedGraph) -> Recipe:
+        batch_size = max(1024, graph.pairs.num_edges // 256)
+        return (
+            super().general(graph).replace(batch_size=batch_size, eval_every=1)
+        )
+
     def graph_args(self, graph: PreparedGraph) -> dict[str, Any]:
         return {'rating_levels': rating_levels_of(graph)}
 
     def loader(self, graph: PreparedGraph) -> RatingLoader:
-        return RatingLoader(graph, self.batch_size, self.drop_last)
+        batch_size = self.batch_size
+        if batch_size is None and self.num_neighbors is not None:
+            batch_size = RatingRecipe.batch_size
+        return RatingLoader(graph, batch_size, self.drop_last)
 
     def loss(
         self, model: Any, graph: PreparedGraph, batch: RatingBatch
     ) -> Tensor:
         pairs = graph.edge_index[:, batch.position]
         return mse_loss(model(graph, pairs), batch.rating)
+
+    def shard(
+        self, graph: PreparedGraph, batch: RatingBatch, world: World
+    ) -> tuple[RatingBatch, float]:
+        position = batch.position
+        if isinstance(position, slice):
+            position = torch.arange(len(batch.rating), device=graph.device)
+        pairs = graph.edge_index[:, position]
+        # The work for a pair grows with the edges around it.
+        user, item = graph.pairs.degree()
+        cost = user[pairs[0]] * item[pairs[1]]
+        share, weight = deal(cost.argsort(stable=True, descending=True), world)
+        part = (pairs[:, share], batch.rating[share], position[share])
+        return RatingBatch(*part), weight
 
     def validate(
         self, model: Any, val: HeteroData

@@ -9,6 +9,7 @@ from torch_geometric_rec.nn import SGNN, LightGCN
 from torch_geometric_rec.nn.models.selection import Selection
 from torch_geometric_rec.nn.models.sgnn import INITIAL_MEAN_AND_STD
 from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.training.distributed import World
 from torch_geometric_rec.training.optim import WarmRMSprop
 
 from .base import Settings
@@ -28,6 +29,12 @@ class _SummedRecipe(RankingRecipe):
 
     def loss(self, model: Any, graph: PreparedGraph, batch: Tensor) -> Tensor:
         return super().loss(model, graph, batch) * batch.size(1)
+
+    def shard(
+        self, graph: PreparedGraph, batch: Tensor, world: World
+    ) -> tuple[Tensor, float]:
+        share, weight = super().shard(graph, batch, world)
+        return share, weight * batch.size(1) / share.size(1)
 
 
 @dataclasses.dataclass(frozen=True)

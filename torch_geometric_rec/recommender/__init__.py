@@ -1,0 +1,4 @@
+from .comparison import compare
+from .recommender import Recommender
+
+__all__ = ['Recommender', 'compare']

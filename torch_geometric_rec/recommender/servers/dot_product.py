@@ -1,0 +1,90 @@
+"""Serves the models whose score is a dot product."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from torch_geometric_rec.data.prepared import SIDES, Neighborhood
+from torch_geometric_rec.ops import pair_dot, spmm
+from torch_geometric_rec.ops.dense import dot_scores, unit_rows
+
+from .base import Server
+from .embedding import EmbeddingServer
+
+# The ridge penalty, as a share of the mean eigenvalue.
+_PENALTY = 1.0
+
+
+class DotProductServer(EmbeddingServer):
+    def block(self, user: Tensor, item: Tensor) -> Tensor:
+        return dot_scores(user, item)
+
+    def predict(self, pairs: Tensor) -> Tensor:
+        return pair_dot(*self.embeddings(), pairs)
+
+    def embeddings(self) -> tuple[Tensor, Tensor]:
+        return self.tables[0], self.tables[1]
+
+
+class LayeredServer(DotProductServer):
+    """Folds a node in by the model's own propagation."""
+
+    @cached_property
+    def _layers(self) -> list[Tensor]:
+        with torch.no_grad():
+            return self.model.layer_outputs(self.interactions.core)
+
+    def fold_in(
+        self, history: Neighborhood, side: str, nodes: Tensor | None = None
+    ) -> Tensor:
+        return self.model.fold_in(self._layers, history, nodes)
+
+
+class FittedServer(DotProductServer):
+    """Folds a node in by fitting its vector with all else frozen: by ridge
+    regression of its row of ones and zeros, at the usual length.
+    """
+
+    explain = Server.explain
+
+    @cached_property
+    def _regressions(self) -> list[tuple[Tensor, Tensor]]:
+        out = []
+        for own, other in (self.known, self.known[::-1]):
+            gram = (other.T @ other).double()
+            gram.diagonal().add_(_PENALTY * gram.diagonal().mean() + 1e-12)
+            out.append((gram.inverse().to(own), own.norm(dim=1).median()))
+        return out
+
+    def fold_in(
+        self, history: Neighborhood, side: str, nodes: Tensor | None = None
+    ) -> Tensor:
+        inverse, length = self._regressions[SIDES.index(side)]
+        user, item = self.known
+        assert history.node_id is not None
+        if side == 'user':
+            sources = item[history.node_id - len(user)]
+        else:
+            sources = user[history.node_id]
+        return unit_rows(spmm(history.adjacency, sources) @ inverse) * length
+
+
+class TableServer(FittedServer):
+    """For MF and SGNN. They read no edges, so a user with added interactions
+    is fitted anew.
+    """
+
+    def trained_tables(self) -> tuple[Tensor, Tensor]:
+        return self.model.get_embedding(self.interactions.trained)
+
+    @cached_property
+    def tables(self) -> tuple[Tensor, ...]:
+        user, item = super().tables
+        trained = self.interactions.trained
+        changed, items = self.interactions.added
+        changed = changed[self.is_usable(items) & (changed < trained.num_users)]
+        if len(changed := changed.unique()) > 0:
+            rows = self.fold_in(self.history_of('user', changed), 'user')
+            user = user.index_copy(0, changed, rows)
+        return user, item
