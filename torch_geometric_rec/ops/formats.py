@@ -1,5 +1,6 @@
 """Reads the graph formats of PyG and torch as edge lists."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -25,12 +26,16 @@ def _expand(ptr: Tensor) -> Tensor:
     return torch.repeat_interleave(ptr.diff())
 
 
-def _read_sparse(adj_t: Tensor, has_edge_attrs: bool) -> Edges:
-    if adj_t.dim() != 2 or adj_t.dense_dim() != 0:
+def _check_matrix(shape: Sequence[int], dense_dim: int = 0) -> None:
+    if len(shape) != 2 or dense_dim != 0:
         raise ValueError(
             f"'adj_t' must be a matrix with one value per edge "
-            f'(got shape {list(adj_t.shape)})'
+            f'(got shape {list(shape)})'
         )
+
+
+def _read_sparse(adj_t: Tensor, has_edge_attrs: bool) -> Edges:
+    _check_matrix(adj_t.shape, adj_t.dense_dim())
     if adj_t.layout == torch.sparse_coo:
         if has_edge_attrs and not adj_t.is_coalesced():
             raise ValueError(
@@ -51,6 +56,7 @@ def _read_sparse(adj_t: Tensor, has_edge_attrs: bool) -> Edges:
 def read_edges(graph: Any, has_edge_attrs: bool) -> Edges:
     """Reads an ``edge_index``, an ``EdgeIndex`` or a sparse ``adj_t``."""
     if isinstance(graph, SparseTensor):
+        _check_matrix(graph.sizes())
         dst, src, value = graph.coo()
         return Edges(src, dst, value, (graph.size(1), graph.size(0)))
     if isinstance(graph, Tensor) and graph.layout != torch.strided:

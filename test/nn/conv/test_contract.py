@@ -10,9 +10,12 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 from torch_geometric import EdgeIndex
+from torch_geometric.data import HeteroData
 from torch_geometric.explain import Explainer, GNNExplainer
 from torch_geometric.explain.algorithm.utils import set_masks
 from torch_geometric.nn import HeteroConv, MessagePassing, Sequential, to_hetero
+from torch_geometric.transforms import ToSparseTensor
+from torch_geometric.typing import WITH_TORCH_SPARSE, SparseTensor
 
 from torch_geometric_rec.nn import (
     GCMCConv,
@@ -150,6 +153,9 @@ ALL = ONE_HOP + [
 five = pytest.mark.parametrize('layer', FIVE)
 one_hop = pytest.mark.parametrize('layer', ONE_HOP)
 every = pytest.mark.parametrize('layer', ALL)
+torch_sparse = pytest.mark.skipif(
+    not WITH_TORCH_SPARSE, reason='needs the extra [sparse]'
+)
 
 
 class Graph:
@@ -184,6 +190,17 @@ class Graph:
         key = (self.index[1] * self.size[0] + self.index[0]).tolist()
         self.keep([key.index(value) for value in sorted(set(key))])
 
+    def sparse_tensor(self, value=None):
+        """Also sorts the edges as it stores them, and keeps the repeats."""
+        order = (self.index[1] * self.size[0] + self.index[0]).argsort()
+        self.keep(order)
+        return SparseTensor(
+            row=self.index[1],
+            col=self.index[0],
+            value=None if value is None else value[order],
+            sparse_sizes=self.size[::-1],
+        )
+
 
 def call(conv, x, edges, edge_type=None, edge_weight=None, **kwargs):
     if isinstance(conv, SGNNConv):
@@ -206,7 +223,9 @@ def assert_same_with_gradients(out, expected, inputs):
     assert_close(out, expected)
     direction = torch.randn_like(out)
     grads = [
-        torch.autograd.grad(y, inputs, direction, materialize_grads=True)
+        torch.autograd.grad(
+            y, inputs, direction, retain_graph=True, materialize_grads=True
+        )
         for y in (out, expected)
     ]
     assert_close(*grads)
@@ -334,6 +353,63 @@ def test_graph_formats(layer, fuse):
         outs.append(call(conv, x, types.coalesce(), None, g.weight))
     for out in outs:
         assert_close(out, expected)
+
+
+@torch_sparse
+@every
+@pytest.mark.parametrize('fuse', [True, False])
+@pytest.mark.parametrize('weighted', [True, False])
+def test_sparse_tensor(layer, fuse, weighted):
+    conv, x = layer.make().double(), features()
+    conv.fuse = fuse
+    g = Graph(layer, weighted=weighted)
+    inputs = [x, *conv.parameters()]
+    if weighted:
+        inputs.append(g.weight.requires_grad_())
+    adj_t = g.sparse_tensor(g.weight)
+    for graph in (adj_t, Adjacency(adj_t)):
+        out, expected = call(conv, x, graph, g.type), layer.dense(conv, g, x, x)
+        assert_same_with_gradients(out, expected, inputs)
+
+
+@torch_sparse
+@one_hop
+@pytest.mark.parametrize('num_edges', [0, 20])
+def test_bipartite_sparse_tensor(layer, num_edges):
+    conv, x = layer.make().double(), (features(5), features(8))
+    g = Graph(layer, (5, 8), num_edges, weighted=True)
+    adj_t = g.sparse_tensor(g.type)  # Typed layers read their types from it.
+    inputs = [*x, g.weight.requires_grad_(), *conv.parameters()]
+    out, expected = (
+        call(conv, x, adj_t, None, g.weight),
+        layer.dense(conv, g, *x),
+    )
+    assert_same_with_gradients(out, expected, inputs)
+
+
+@torch_sparse
+@pytest.mark.parametrize('layer', FIVE[:2])
+@pytest.mark.parametrize('dtype', [torch.uint8, torch.long, torch.float])
+def test_sparse_tensor_of_types_with_one_hot_input(layer, dtype):
+    conv, g = layer.make(7).double(), Graph(layer)
+    adj_t, eye = g.sparse_tensor(g.type.to(dtype)), torch.eye(7).double()
+    assert_close(conv(None, adj_t), layer.dense(conv, g, eye, eye))
+
+
+@torch_sparse
+@five
+def test_bad_sparse_tensor(layer):
+    conv, g, x = layer.make(), Graph(layer), torch.randn(7, WIDTH)
+    with pytest.raises(ValueError, match="'adj_t' must be a matrix"):
+        call(conv, x, g.sparse_tensor(torch.ones(20, 2)))
+    with pytest.raises(ValueError, match='disagree'):
+        call(conv, x[:6], g.sparse_tensor(), g.type)
+    if g.type is not None:
+        for adj_t in (g.sparse_tensor(), g.sparse_tensor().fill_value(1.0)):
+            with pytest.raises(ValueError, match="needs an 'edge_type'"):
+                conv(x, adj_t)
+        with pytest.raises(ValueError, match='whole numbers'):
+            conv(x, g.sparse_tensor(g.type + 0.5))
 
 
 @every
@@ -555,6 +631,31 @@ def test_heterogeneous_graphs(layer):
         assert_close(joint[dst], call(shared, pair, index, g.type))
         twin = model.conv[f'{src}__{name}__{dst}']
         assert_close(apart[dst], call(twin, pair, index, g.type))
+
+
+@five
+def test_to_sparse_tensor_under_to_hetero(layer):
+    """The transform gives a `SparseTensor` if it can, and else a CSR tensor."""
+    there, back = ('user', 'rates', 'item'), ('item', 'rated_by', 'user')
+    g, data = Graph(layer, (5, 8), weighted=not layer.num_types), HeteroData()
+    g.coalesce()
+    g.keep(torch.randperm(g.index.size(1)))
+    data['user'].x, data['item'].x = features(5), features(8)
+    for key, index in ((there, g.index), (back, g.index.flip(0))):
+        data[key].edge_index = index
+        data[key].edge_value = g.weight if g.type is None else g.type
+    adj_t = ToSparseTensor('edge_value')(data).adj_t_dict
+    assert isinstance(adj_t[there], SparseTensor) == WITH_TORCH_SPARSE
+
+    x = data.x_dict
+    wrapper, args = Untyped, (x, adj_t)
+    if layer.cls is SGNNConv:
+        wrapper, args = Factored, (x, {k: v.sin() for k, v in x.items()}, adj_t)
+    model = to_hetero(wrapper(layer.make()), data.metadata()).double()
+    out = model(*args)
+    for (src, name, dst), index in data.edge_index_dict.items():
+        twin, pair = model.conv[f'{src}__{name}__{dst}'], (x[src], x[dst])
+        assert_close(out[dst], call(twin, pair, index, g.type, g.weight))
 
 
 @five
