@@ -6,6 +6,7 @@ from .download import DownloadError
 from .flixster import Flixster
 from .gowalla import Gowalla
 from .movie_lens import MovieLens
+from .ogb_links import load_ogb
 from .synthetic_ratings import SyntheticRatings
 from .yahoo_music import YahooMusic
 from .yelp2018 import Yelp2018
@@ -23,4 +24,5 @@ __all__ = [
     'YahooMusic',
     'Yelp2018',
     'get_dataset',
+    'load_ogb',
 ]

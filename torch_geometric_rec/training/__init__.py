@@ -1,6 +1,7 @@
 from .evaluation import evaluate, ranking_metrics
 from .loop import History, fit
 from .recipes import RankingRecipe, RatingRecipe, Recipe, get_recipe
+from .sampled_metrics import evaluate_sampled, ogb_metrics
 
 __all__ = [
     'History',
@@ -8,7 +9,9 @@ __all__ = [
     'RatingRecipe',
     'Recipe',
     'evaluate',
+    'evaluate_sampled',
     'fit',
     'get_recipe',
+    'ogb_metrics',
     'ranking_metrics',
 ]
