@@ -3,6 +3,7 @@ from .evaluation import evaluate, ranking_metrics
 from .history import History
 from .loop import fit
 from .recipes import RankingRecipe, RatingRecipe, Recipe, get_recipe
+from .sampled_metrics import evaluate_sampled, ogb_metrics
 
 __all__ = [
     'History',
@@ -11,7 +12,9 @@ __all__ = [
     'Recipe',
     'alone',
     'evaluate',
+    'evaluate_sampled',
     'fit',
     'get_recipe',
+    'ogb_metrics',
     'ranking_metrics',
 ]
