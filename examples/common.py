@@ -17,7 +17,7 @@ from torch_geometric_rec.datasets import (
     DownloadError,
     get_dataset,
 )
-from torch_geometric_rec.training import Recipe, fit, get_recipe
+from torch_geometric_rec.training import Recipe, fit, get_recipe, world
 from torch_geometric_rec.training.recipes import RECIPES
 
 WITH_SIDE_GRAPHS = ('flixster', 'douban', 'yahoo-music')
@@ -32,8 +32,10 @@ def count(text: str) -> int:
 
 def device(text: str) -> torch.device:
     try:
+        if text == 'cuda' and 'LOCAL_RANK' in os.environ:
+            torch.cuda.set_device(int(os.environ['LOCAL_RANK']))
         return torch.empty(0, device=text).device
-    except (RuntimeError, AssertionError) as error:
+    except (RuntimeError, AssertionError, AttributeError) as error:
         raise argparse.ArgumentTypeError(str(error)) from error
 
 
@@ -52,6 +54,8 @@ def make_parser(
     add('--seed', type=int, default=0)
     add('--device', type=device, default='cpu')
     parser.set_defaults(model=model, preset=None)
+    if model is not None:
+        add('--checkpoint', help='a folder from which a killed run goes on')
     if model is not None and RECIPES[model].presets:
         presets = RECIPES[model].presets
         add('--preset', choices=presets, help='another form of the recipe')
@@ -121,4 +125,5 @@ def report(title: str, metrics: dict[str, float]) -> None:
     for key, value in metrics.items():
         name, at, k = key.partition('@')
         parts.append(f'{LABELS[name]}{at}{k}: {value:.4f}')
-    print(title, ', '.join(parts), flush=True)
+    if world().rank == 0:
+        print(title, ', '.join(parts), flush=True)

@@ -7,7 +7,7 @@ follows the paper's longer schedule.
 import torch
 from common import load, make_parser, recipe_for, report
 
-from torch_geometric_rec.training import evaluate, fit
+from torch_geometric_rec.training import evaluate, fit, world
 
 parser = make_parser(__doc__, 'ml-100k', 'igmc')
 parser.add_argument('--save', help='a file for the weights')
@@ -16,8 +16,8 @@ data = load(args)
 
 recipe = recipe_for(args)
 model = recipe.build(data)
-fit(model, data, recipe=recipe)
+fit(model, data, recipe=recipe, checkpoint=args.checkpoint)
 
 report('Test', evaluate(model, data))
-if args.save is not None:
+if args.save is not None and world().rank == 0:
     torch.save(model.state_dict(), args.save)

@@ -13,6 +13,6 @@ data = load(args)
 
 recipe = recipe_for(args)
 model = recipe.build(data)
-fit(model, data, recipe=recipe)
+fit(model, data, recipe=recipe, checkpoint=args.checkpoint)
 
 report('Test', evaluate(model, data, k=20))

@@ -14,7 +14,7 @@ data = load(args)
 
 recipe = recipe_for(args)
 model = recipe.build(data)
-history = fit(model, data, recipe=recipe)
+history = fit(model, data, recipe=recipe, checkpoint=args.checkpoint)
 
 if history.pretrained is not None:
     report('Pre-trained', evaluate(history.pretrained, data, k=20))

@@ -17,7 +17,7 @@ data = load(args)
 
 recipe = recipe_for(args)
 model = recipe.build(data)
-history = fit(model, data, val, recipe)
+history = fit(model, data, val, recipe, checkpoint=args.checkpoint)
 
 for title, trained in (('Pre-trained', history.pretrained), ('Test', model)):
     if trained is not None:

@@ -45,8 +45,9 @@ def run(name, model, recipe):
         scores.append(score(model, sample))
 
     fit(model, test, val, recipe, callback=score_sample)
-    best = {key: max(epoch[key] for epoch in scores) for key in scores[0]}
-    report(f'{name} best on test', best)
+    if scores:  # Of several processes, only the first has them.
+        best = {key: max(epoch[key] for epoch in scores) for key in scores[0]}
+        report(f'{name} best on test', best)
     report(f'{name} clean', score(model, test))
 
 

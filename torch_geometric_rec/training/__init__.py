@@ -1,4 +1,4 @@
-from .distributed import alone
+from .distributed import alone, world
 from .evaluation import evaluate, ranking_metrics
 from .history import History
 from .loop import fit
@@ -17,4 +17,5 @@ __all__ = [
     'get_recipe',
     'ogb_metrics',
     'ranking_metrics',
+    'world',
 ]

@@ -16,7 +16,7 @@ from torch_geometric_rec.loader import NegativeSampler
 from torch_geometric_rec.nn.models.base import GraphModel, evaluating
 from torch_geometric_rec.ops.checks import check_positive
 
-from .evaluation import _cutoffs, _marks_links, held_out_pairs
+from .evaluation import cutoffs, true_pairs
 
 _PAIRS_PER_CALL = 2**21
 
@@ -38,13 +38,13 @@ def ogb_metrics(
             Shared negatives give no MRR.
         k (int or list, optional): The cut-offs. (default: :obj:`10`)
     """
-    cutoffs = _cutoffs(k)
-    _check_scores(pos_score, neg_score, max(cutoffs))
+    lengths = cutoffs(k)
+    _check_scores(pos_score, neg_score, max(lengths))
     scores = {'y_pred_pos': pos_score, 'y_pred_neg': neg_score}
     # The name of a dataset only picks the metric.
     if neg_score.dim() == 1:
         evaluator, out = import_ogb().Evaluator('ogbl-ddi'), {}
-        for cutoff in cutoffs:
+        for cutoff in lengths:
             evaluator.K = cutoff
             out.update(evaluator.eval(scores))
         return out
@@ -52,7 +52,7 @@ def ogb_metrics(
     inverse_rank = evaluator.eval(scores)['mrr_list']
     # OGB lists hits for three cut-offs only. Ties give it ranks in halves.
     rank = (2 / inverse_rank).round() / 2
-    hits = {f'hits@{n}': float((rank <= n).float().mean()) for n in cutoffs}
+    hits = {f'hits@{n}': float((rank <= n).float().mean()) for n in lengths}
     return {'mrr': float(inverse_rank.mean()), **hits}
 
 
@@ -83,9 +83,7 @@ def evaluate_sampled(
     import_ogb()  # Fail before the work.
     num_negatives = check_positive(num_negatives, 'num_negatives')
     data = as_interaction_graph(data)
-    pairs, label = held_out_pairs(data)
-    if label is not None and _marks_links(data, label):
-        pairs = pairs[:, label != 0]
+    pairs, _ = true_pairs(data)
     known = torch.cat([data[RATES].edge_index, pairs], dim=1)
     sampler = NegativeSampler(
         interaction_graph(known, data['user'].num_nodes, data['item'].num_nodes)
