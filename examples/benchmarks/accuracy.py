@@ -5,9 +5,7 @@ writes the tables again.
 """
 
 import argparse
-import json
 import os
-import pathlib
 import re
 import shlex
 import statistics
@@ -16,8 +14,8 @@ import sys
 import time
 
 from machine import describe_machine
+from pages import DOCS, fill, hardware, markdown, read_json, write_json
 
-DOCS = pathlib.Path(__file__).parents[2] / 'docs'
 RESULTS, PAGE = DOCS / 'results.json', DOCS / 'results.md'
 
 
@@ -58,10 +56,7 @@ def summary(runs: list[dict], figure: str) -> str:
 
 
 def table(entries: list[dict]) -> str:
-    lines = [
-        '| Row | Ours | Published | Command | Time | Memory |',
-        '| --- | --- | --- | --- | --- | --- |',
-    ]
+    lines = []
     for entry in entries:
         runs = entry.get('runs')
         cost = [f'`{entry["command"]}`', '', '']
@@ -75,27 +70,20 @@ def table(entries: list[dict]) -> str:
             ours = [summary(runs, f) for f in row['figures']] if runs else []
             cells = [row['name'], ' / '.join(ours) or 'not run']
             cells += [row.get('published', ''), *cost]
-            lines.append(f'| {" | ".join(cells)} |')
+            lines.append(cells)
             cost = ['', '', '']
-    return '\n'.join(lines)
+    header = ['Row', 'Ours', 'Published', 'Command', 'Time', 'Memory']
+    return markdown(header, lines)
 
 
 def render(page: str, results: dict[str, list[dict]]) -> str:
-    """Fills each ``<!-- name -->`` ... ``<!-- end -->`` of the page."""
     parts = {name: table(entries) for name, entries in results.items()}
     entries = [entry for group in results.values() for entry in group]
-    machines = {entry['machine'] for entry in entries if 'machine' in entry}
-    parts['machine'] = f'Hardware: {"; ".join(sorted(machines))}.'
-    return re.sub(
-        r'(<!-- (\S+) -->\n).*?(<!-- end -->)',
-        lambda match: f'{match[1]}\n{parts[match[2]]}\n\n{match[3]}',
-        page,
-        flags=re.DOTALL,
-    )
+    return fill(page, {**parts, 'machine': hardware(entries)})
 
 
 def read_results() -> dict[str, list[dict]]:
-    return json.loads(RESULTS.read_text(encoding='utf-8'))
+    return read_json(RESULTS)
 
 
 def main() -> None:
@@ -113,8 +101,7 @@ def main() -> None:
                     results[name][position].update(
                         runs=runs, machine=describe_machine()
                     )
-                    text = json.dumps(results, indent=1, ensure_ascii=False)
-                    RESULTS.write_text(text + '\n', encoding='utf-8')
+                    write_json(RESULTS, results)
     page = render(PAGE.read_text(encoding='utf-8'), read_results())
     PAGE.write_text(page, encoding='utf-8')
 
