@@ -1,0 +1,1 @@
+"""Baselines, written from stock PyG and torch alone."""
