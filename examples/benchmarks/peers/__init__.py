@@ -1,0 +1,1 @@
+"""Scripts that run inside the environments of install_peers.py."""
