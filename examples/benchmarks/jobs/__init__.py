@@ -1,0 +1,1 @@
+"""The jobs of speed.py: who takes part in each, and how they are run."""
