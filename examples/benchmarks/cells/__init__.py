@@ -1,0 +1,1 @@
+"""The cells of wide.py: graphs, layers and other features."""
