@@ -74,3 +74,15 @@ class NegativeSampler:
             draw.numpy(),
         )
         return draw.view(user.shape).to(user.device)
+
+
+def popular_items(
+    graph: PreparedGraph, shape: tuple[int, ...], power: float
+) -> Tensor:
+    """Items drawn in proportion to ``degree ** power``, seen ones included."""
+    bounds = graph.memo(
+        ('item_bounds', power),
+        lambda: graph.pairs.degree()[1].cpu().double().pow(power).cumsum(0),
+    )
+    draws = torch.rand(shape, dtype=torch.double) * bounds[-1]
+    return torch.searchsorted(bounds[:-1], draws, right=True).to(graph.device)

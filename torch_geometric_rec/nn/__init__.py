@@ -15,6 +15,7 @@ from .models import (
     Ranker,
     RankingModel,
     RatingModel,
+    SpectralEmbedding,
 )
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     'RankingModel',
     'RatingModel',
     'SGNNConv',
+    'SpectralEmbedding',
     'bpr_loss',
     'sampled_softmax_loss',
 ]

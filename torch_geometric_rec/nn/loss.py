@@ -1,3 +1,5 @@
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -44,17 +46,54 @@ def sampled_softmax_loss(
             f'Expected one positive item per user (got the shapes '
             f'{list(user.shape)} and {list(pos_item.shape)})'
         )
+    user = unit_rows(user) / check_temperature(temperature)
+    pos = (user * unit_rows(pos_item)).sum(dim=1)
+    # Blocks of logits stay in the cache.
+    blocks = user.split(max(1, 2**20 // max(1, len(neg_item))))
+    negatives = unit_rows(neg_item).expand(len(blocks), -1, -1)
+    return bpr_loss(pos, log_partition(user, negatives, [*map(len, blocks)]))
+
+
+def check_temperature(temperature: float) -> float:
     if not temperature >= MIN_TEMPERATURE:
         raise ValueError(
             f"'temperature' must be at least {MIN_TEMPERATURE} "
             f'(got {temperature})'
         )
-    user = unit_rows(user) / temperature
-    pos = (user * unit_rows(pos_item)).sum(dim=1)
-    neg_item = unit_rows(neg_item).T
-    # Blocks of logits stay in the cache, and below the allocator's mmap limit.
-    sums = [
-        matmul(block, neg_item).to(working_dtype(user.dtype)).exp().sum(dim=1)
-        for block in user.split(max(1, 2**20 // max(1, neg_item.size(1))))
-    ]
-    return bpr_loss(pos, torch.cat(sums).log())
+    return temperature
+
+
+class _LogPartition(torch.autograd.Function):
+    # Each gradient is one product with the kept exponentials.
+    @staticmethod
+    def forward(
+        ctx: Any, user: Tensor, negatives: Tensor, counts: list[int]
+    ) -> Tensor:
+        blocks, sums = [], []
+        with torch.autocast(user.device.type, enabled=False):
+            for part, items in zip(user.split(counts), negatives):
+                blocks.append(matmul(part, items.T).exp_())
+                sums.append(blocks[-1].sum(dim=1))
+        total = torch.cat(sums)
+        ctx.counts = counts
+        ctx.save_for_backward(user, negatives, total, *blocks)
+        return total.log()
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple:
+        user, negatives, total, *blocks = ctx.saved_tensors
+        scale = (grad / total).unsqueeze(1)
+        parts = (user * scale).split(ctx.counts)
+        by_user = [matmul(b, items) for b, items in zip(blocks, negatives)]
+        by_item = [block.T @ part for block, part in zip(blocks, parts)]
+        return torch.cat(by_user).mul_(scale), torch.stack(by_item), None
+
+
+def log_partition(user: Tensor, negatives: Tensor, counts: list[int]) -> Tensor:
+    """``logsumexp`` of each user's dot products with the negatives of their
+    group. Users come group by group, ``counts`` of them, and ``negatives`` is
+    ``[num_groups, num_negatives, channels]``.
+    """
+    dtype = working_dtype(user.dtype)
+    return _LogPartition.apply(user.to(dtype), negatives.to(dtype), counts)

@@ -10,18 +10,19 @@ from .dense import matmul
 from .matrix import SparseMatrix
 from .product import spmm
 
-# A vector is done when its residual is this share of its eigenvalue.
-_TOLERANCE = 1e-3
 _RANK_TOLERANCE = 1e-6
 _MAX_GAIN = 1e4
 _MAX_ROUNDS = 50
 
 
 @torch.no_grad()
-def top_singular_vectors(matrix: SparseMatrix, k: int) -> tuple[Tensor, Tensor]:
+def top_singular_vectors(
+    matrix: SparseMatrix, k: int, tolerance: float = 1e-3
+) -> tuple[Tensor, Tensor]:
     """The left and right vectors of the ``k`` largest singular values of a
     symmetrically normalised matrix, deterministically and without gradients.
-    Columns beyond its rank are zero.
+    Columns beyond its rank are zero. The ``tolerance`` bounds each residual, as
+    a share of the squared value.
     """
     from scipy.sparse import bmat, csr_array
     from scipy.sparse.csgraph import connected_components
@@ -43,7 +44,7 @@ def top_singular_vectors(matrix: SparseMatrix, k: int) -> tuple[Tensor, Tensor]:
         rows, cols = (np.flatnonzero(side == label) for side in sides)
         count = k - len(largest) + 1
         left, sigma, right = _svd(
-            array[rows][:, cols], count, matrix.value.detach()
+            array[rows][:, cols], count, tolerance, matrix.value.detach()
         )
         found += [
             (round(float(s), 5), (rows, u), (cols, v))
@@ -61,9 +62,13 @@ def top_singular_vectors(matrix: SparseMatrix, k: int) -> tuple[Tensor, Tensor]:
     return first, second
 
 
-def _svd(array: Any, k: int, like: Tensor) -> tuple[np.ndarray, ...]:
+def _svd(
+    array: Any, k: int, tolerance: float, like: Tensor
+) -> tuple[np.ndarray, ...]:
     if array.shape[0] < array.shape[1]:
-        return tuple(part.T for part in reversed(_svd(array.T, k, like)))
+        return tuple(
+            part.T for part in reversed(_svd(array.T, k, tolerance, like))
+        )
     entries = array.tocoo()
     row, col = (
         torch.tensor(index, dtype=torch.int32, device=like.device)
@@ -71,13 +76,15 @@ def _svd(array: Any, k: int, like: Tensor) -> tuple[np.ndarray, ...]:
     )
     value = torch.from_numpy(entries.data).to(like)
     matrix = SparseMatrix(row, col, array.shape, value)
-    squares, right = _top_eigenvectors(matrix, k)
+    squares, right = _top_eigenvectors(matrix, k, tolerance)
     sigma = squares.sqrt().masked_fill(squares < _RANK_TOLERANCE, 0)
     left = spmm(matrix, right).div_(sigma.masked_fill(sigma == 0, 1))
     return left.cpu().numpy(), sigma.cpu().numpy(), right.T.cpu().numpy()
 
 
-def _top_eigenvectors(matrix: SparseMatrix, k: int) -> tuple[Tensor, Tensor]:
+def _top_eigenvectors(
+    matrix: SparseMatrix, k: int, tolerance: float
+) -> tuple[Tensor, Tensor]:
     """Those of ``matrix.T @ matrix``, by subspace iteration with a Chebyshev
     filter, which needs only products with a whole block of vectors.
     """
@@ -98,7 +105,7 @@ def _top_eigenvectors(matrix: SparseMatrix, k: int) -> tuple[Tensor, Tensor]:
         values, rotation = values.flip(0).to(x), rotation.flip(1).to(x)
         x, product = matmul(x, rotation), matmul(product, rotation)
         residual = torch.addcmul(product, x, values, value=-1)[:, :k]
-        bound = _TOLERANCE * values[:k] + _RANK_TOLERANCE
+        bound = tolerance * values[:k] + _RANK_TOLERANCE
         if width == size or (residual.square().sum(0).sqrt() <= bound).all():
             break
         cutoff = max(float(values[-1]), 4 / _MAX_GAIN)

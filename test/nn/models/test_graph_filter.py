@@ -37,7 +37,7 @@ def test_scores_equal_the_dense_formula(synthetic, variant):
         expected = (x / degree.clamp(min=1) ** 0.4) @ matrix * degree**0.4
     pairs = torch.ones(120, 90).nonzero()[torch.randperm(120 * 90)].T
     scores = model(synthetic, pairs).double()
-    assert_close(scores, expected[tuple(pairs)], atol=2e-3, rtol=0)
+    assert_close(scores, expected[tuple(pairs)], atol=5e-3, rtol=0)
 
 
 def test_it_must_be_fitted(synthetic):

@@ -9,6 +9,7 @@ from .lr_gccf import LRGCCF
 from .ngcf import NGCF
 from .popularity import Popularity
 from .sgnn import SGNN
+from .spectral_embedding import SpectralEmbedding
 
 __all__ = [
     'GCMC',
@@ -24,4 +25,5 @@ __all__ = [
     'Ranker',
     'RankingModel',
     'RatingModel',
+    'SpectralEmbedding',
 ]

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch_geometric_rec.data.archive import is_storable
 from torch_geometric_rec.data.prepared import Graph, GraphCache, PreparedGraph
 from torch_geometric_rec.ops import Adjacency, pair_dot
-from torch_geometric_rec.ops.dense import dot_scores, take_rows
+from torch_geometric_rec.ops.dense import dot_scores, take_rows, unit_rows
 from torch_geometric_rec.ops.index import check_pairs
 from torch_geometric_rec.ops.top_k import block_rows, top_k_of
 
@@ -132,7 +132,19 @@ class RankingModel(Ranker):
     Args:
         num_users (int): The number of users.
         num_items (int): The number of items.
+        popularity_power (float, optional): If given, in evaluation mode each
+            item's embedding gets the length :obj:`degree ** popularity_power`.
+            It suits the sampled softmax, which trains directions alone.
     """
+
+    def __init__(
+        self,
+        num_users: int,
+        num_items: int,
+        popularity_power: float | None = None,
+    ) -> None:
+        super().__init__(num_users, num_items)
+        self.popularity_power = popularity_power
 
     def embed(
         self, graph: PreparedGraph, nodes: Tensor | None = None
@@ -148,13 +160,26 @@ class RankingModel(Ranker):
         """
         out = self.embed(graph, nodes)
         if len(out) == graph.num_nodes:
-            return take_rows(out, nodes)
-        if nodes is None or len(out) != len(nodes):
+            out = take_rows(out, nodes)
+        elif nodes is None or len(out) != len(nodes):
             raise ValueError(
                 f"'embed' must return a row for each of 'nodes' or for all "
                 f'{graph.num_nodes} nodes (got {len(out)} rows)'
             )
-        return out
+        if self.training or self.popularity_power is None:
+            return out
+        degree = graph.pairs.degree()[1]
+        if nodes is not None:
+            degree = degree[nodes[nodes >= graph.num_users] - graph.num_users]
+        user, item = split_sides(out, len(out) - len(degree))
+        return torch.cat([user, self.scale_items(item, degree)])
+
+    def scale_items(self, x: Tensor, degree: Tensor) -> Tensor:
+        r"""Gives items' embeddings the lengths of :obj:`popularity_power`."""
+        if self.popularity_power is None:
+            return x
+        length = degree.clamp(min=1).pow(self.popularity_power)
+        return unit_rows(x) * length.unsqueeze(1).to(x.dtype)
 
     def get_embedding(self, data: Graph) -> tuple[Tensor, Tensor]:
         r"""The embeddings of all users, and those of all items."""

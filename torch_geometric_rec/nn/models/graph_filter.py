@@ -16,6 +16,8 @@ from .spectrum import normalized_pairs, singular_vectors
 
 # The rank, the weight and the degree power of each variant's low-rank term.
 _DEFAULTS = {'chebycf': (512, 0.2, 0.4), 'gf-cf': (256, 0.3, 0.5)}
+# Finer vectors take twice as long, and the authors' are randomised anyway.
+_TOLERANCE = 0.02
 
 
 def plateau_coefficients(order: int, flatness: float) -> list[float]:
@@ -98,7 +100,7 @@ class GraphFilter(Ranker):
     def fit_vectors(self, data: Graph) -> None:
         r"""Computes the eigenvectors."""
         graph, rank = self.prepare(data), self.vectors.size(1)
-        self.vectors.copy_(singular_vectors(graph, rank)[1])
+        self.vectors.copy_(singular_vectors(graph, rank, _TOLERANCE)[1])
         self.is_fitted.fill_(True)
 
     def scorer(self, graph: PreparedGraph) -> Scores:

@@ -22,6 +22,7 @@ class LayeredModel(RankingModel):
         num_items (int): The number of items.
         embedding_dim (int): The width of :obj:`self.embedding`.
         num_layers (int): The number of layers.
+        popularity_power (float, optional): See :class:`RankingModel`.
     """
 
     def __init__(
@@ -30,8 +31,9 @@ class LayeredModel(RankingModel):
         num_items: int,
         embedding_dim: int,
         num_layers: int,
+        popularity_power: float | None = None,
     ) -> None:
-        super().__init__(num_users, num_items)
+        super().__init__(num_users, num_items, popularity_power)
         self.num_layers = check_count(num_layers, 'num_layers')
         self.embedding = torch.nn.Embedding(
             num_users + num_items, embedding_dim

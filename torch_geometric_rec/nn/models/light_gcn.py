@@ -23,6 +23,9 @@ class LightGCN(LayeredModel):
             matrix factorisation. (default: :obj:`3`)
         init ((float, float), optional): The mean and standard deviation of
             the initial embeddings. (default: :obj:`(0.0, 0.1)`)
+        skip_input (bool, optional): Whether the mean leaves out :math:`l = 0`,
+            as XSimGCL's does. (default: :obj:`False`)
+        popularity_power (float, optional): See :class:`RankingModel`.
     """
 
     def __init__(
@@ -32,9 +35,13 @@ class LightGCN(LayeredModel):
         embedding_dim: int = 64,
         num_layers: int = 3,
         init: tuple[float, float] = (0.0, 0.1),
+        skip_input: bool = False,
+        popularity_power: float | None = None,
     ) -> None:
-        super().__init__(num_users, num_items, embedding_dim, num_layers)
-        self.init = init
+        super().__init__(
+            num_users, num_items, embedding_dim, num_layers, popularity_power
+        )
+        self.init, self.skip_input = init, skip_input
         self.conv = LRGCCFConv(self_loops=False)
         self.reset_parameters()
 
@@ -47,6 +54,8 @@ class LightGCN(LayeredModel):
         return self.conv(x, *args, **kwargs)
 
     def readout(self, layers: list[Tensor]) -> Tensor:
+        if self.skip_input:
+            layers = layers[1:] or layers
         if len(layers) == 1:
             return layers[0]
         total = layers[0] + layers[1]

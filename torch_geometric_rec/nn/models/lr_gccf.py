@@ -25,6 +25,7 @@ class LRGCCF(LayeredModel):
             last alone gives it. (default: :obj:`True`)
         weights (bool, optional): Whether each hop has the paper's weight
             matrix, which the authors' code leaves out. (default: :obj:`False`)
+        popularity_power (float, optional): See :class:`RankingModel`.
     """
 
     def __init__(
@@ -35,8 +36,11 @@ class LRGCCF(LayeredModel):
         num_layers: int = 3,
         residual: bool = True,
         weights: bool = False,
+        popularity_power: float | None = None,
     ) -> None:
-        super().__init__(num_users, num_items, embedding_dim, num_layers)
+        super().__init__(
+            num_users, num_items, embedding_dim, num_layers, popularity_power
+        )
         channels = embedding_dim if weights else None
         self.conv = LRGCCFConv(channels, channels, num_layers, residual)
         self.reset_parameters()

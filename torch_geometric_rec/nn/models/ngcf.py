@@ -35,6 +35,7 @@ class NGCF(LayeredModel):
         normalize (bool, optional): Whether each layer's output is scaled to
             unit length before it is concatenated, as in the code.
             (default: :obj:`True`)
+        popularity_power (float, optional): See :class:`RankingModel`.
         **kwargs (optional): Arguments of :class:`NGCFConv`, such as
             :obj:`variant="paper"`.
     """
@@ -49,9 +50,12 @@ class NGCF(LayeredModel):
         node_dropout: float = 0.0,
         edge_dropout: float = 0.0,
         normalize: bool = True,
+        popularity_power: float | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(num_users, num_items, embedding_dim, num_layers)
+        super().__init__(
+            num_users, num_items, embedding_dim, num_layers, popularity_power
+        )
         self.node_dropout = check_rate(node_dropout, 'node_dropout')
         self.edge_dropout = check_rate(edge_dropout, 'edge_dropout')
         self.normalize = normalize

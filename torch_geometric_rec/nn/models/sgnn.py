@@ -49,6 +49,7 @@ class SGNN(RankingModel):
             :obj:`"sf"`, otherwise :obj:`"paper"`)
         normalize_factors (bool, optional): Whether spectral features are
             scaled to unit rows. (default: :obj:`False`)
+        popularity_power (float, optional): See :class:`RankingModel`.
     """
 
     def __init__(
@@ -61,8 +62,9 @@ class SGNN(RankingModel):
         factor_dim: int = 128,
         recursion: str | None = None,
         normalize_factors: bool = False,
+        popularity_power: float | None = None,
     ) -> None:
-        super().__init__(num_users, num_items)
+        super().__init__(num_users, num_items, popularity_power)
         self.num_layers = check_count(num_layers, 'num_layers')
         self.variant = check_choice(variant, ('sf', 'rm', 'pe'), 'variant')
         self.recursion = check_choice(

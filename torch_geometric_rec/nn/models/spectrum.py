@@ -20,7 +20,9 @@ def normalized_pairs(graph: PreparedGraph) -> Any:
     )
 
 
-def singular_vectors(graph: PreparedGraph, k: int) -> tuple[Tensor, Tensor]:
+def singular_vectors(
+    graph: PreparedGraph, k: int, tolerance: float = 1e-3
+) -> tuple[Tensor, Tensor]:
     """Its top ``k`` singular vectors: the users' rows, and the items'."""
-    item, user = top_singular_vectors(normalized_pairs(graph), k)
+    item, user = top_singular_vectors(normalized_pairs(graph), k, tolerance)
     return user, item

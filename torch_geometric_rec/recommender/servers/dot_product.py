@@ -38,7 +38,10 @@ class LayeredServer(DotProductServer):
     def fold_in(
         self, history: Neighborhood, side: str, nodes: Tensor | None = None
     ) -> Tensor:
-        return self.model.fold_in(self._layers, history, nodes)
+        out = self.model.fold_in(self._layers, history, nodes)
+        if side == 'user':
+            return out
+        return self.model.scale_items(out, history.adjacency.degree()[1])
 
 
 class FittedServer(DotProductServer):

@@ -7,12 +7,19 @@ from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
 from torch_geometric_rec.loader import TripleLoader
-from torch_geometric_rec.nn import RankingModel, bpr_loss, sampled_softmax_loss
+from torch_geometric_rec.loader.negative_sampler import popular_items
+from torch_geometric_rec.nn import RankingModel, bpr_loss
+from torch_geometric_rec.nn.loss import check_temperature, log_partition
 from torch_geometric_rec.nn.models.base import GraphModel, evaluating
 from torch_geometric_rec.nn.models.selection import Selection
 from torch_geometric_rec.ops import pair_dot
-from torch_geometric_rec.ops.checks import check_choice
-from torch_geometric_rec.ops.dense import squared_norms, take_rows
+from torch_geometric_rec.ops.checks import check_choice, check_positive
+from torch_geometric_rec.ops.dense import (
+    ROUND_ROWS,
+    squared_norms,
+    take_rows,
+    unit_rows,
+)
 from torch_geometric_rec.training.distributed import World, deal
 from torch_geometric_rec.training.evaluation import evaluate
 
@@ -23,9 +30,9 @@ _MIN_STEPS_PER_EPOCH = 16
 _MAX_BATCH_SIZE = 32_768
 
 
-def batch_penalty(x: Tensor, batch: Selection) -> Tensor:
-    """Sums the squared norms of the batch's rows, repeats included."""
-    return (squared_norms(x) * batch.uses).sum()
+def batch_penalty(x: Tensor, uses: Tensor) -> Tensor:
+    """Sums the squared norms of a batch's rows, once for each use."""
+    return (squared_norms(x) * uses).sum()
 
 
 def triple_scores(x: Tensor, batch: Selection) -> tuple[Tensor, Tensor]:
@@ -46,8 +53,10 @@ class RankingRecipe(Recipe):
             sixteenth of an epoch, up to 32,768)
         sampling (str): See :class:`~torch_geometric_rec.loader.TripleLoader`.
         num_negatives (int): Likewise.
-        num_shared_negatives (int): The uniform items that a softmax batch
-            shares.
+        num_shared_negatives (int): The items that each group of about 512 of
+            a softmax batch's users share.
+        negative_power (float): They are drawn in proportion to their degree to
+            this power. The model's :obj:`popularity_power` makes up for it.
         temperature (float): That of the softmax.
         penalty (float): The weight of the squared norms of a batch's
             embeddings, which are divided by the batch size.
@@ -67,6 +76,7 @@ class RankingRecipe(Recipe):
     sampling: str = 'user'
     num_negatives: int = 1
     num_shared_negatives: int = 512
+    negative_power: float = 0.0
     temperature: float = 0.2
     penalty: float = 5e-5
     penalize: str = 'output'
@@ -76,42 +86,75 @@ class RankingRecipe(Recipe):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice(self.objective, ('bpr', 'softmax'), 'objective')
+        check_temperature(self.temperature)
+        check_positive(self.num_shared_negatives, 'num_shared_negatives')
         check_choice(self.penalize, ('input', 'output'), 'penalize')
         if not self.metric.partition('@')[2].isdigit():
             raise ValueError(
                 f"'metric' must read like 'recall@20' (got {self.metric!r})"
             )
 
+    def general(self, graph: PreparedGraph) -> Recipe:
+        """A sampled softmax from a spectral start."""
+        num_edges = graph.pairs.num_edges
+        return self.replace(
+            batch_size=max(-(-num_edges // _MIN_STEPS_PER_EPOCH), 256),
+            eval_every=1,
+            patience=4,
+            metric='ndcg@20',
+        )
+
     def loader(self, graph: PreparedGraph) -> TripleLoader:
-        batch_size = self.batch_size
-        if batch_size is None:
-            num_triples = graph.pairs.num_edges * self.num_negatives
-            share = -(-num_triples // _MIN_STEPS_PER_EPOCH)
-            batch_size = min(max(share, 1), _MAX_BATCH_SIZE)
         return TripleLoader(
-            graph, batch_size, self.sampling, self.num_negatives
+            graph, self._batch_size(graph), self.sampling, self.num_negatives
         )
 
     def loss(self, model: Any, graph: PreparedGraph, batch: Tensor) -> Tensor:
         user, pos, neg = batch
         if self.objective == 'softmax':
-            shape = (self.num_shared_negatives,)
-            neg = torch.randint(graph.num_items, shape, device=batch.device)
-        rows = Selection.of(graph, user, torch.cat([pos, neg]))
+            span = self._group_span(graph)
+            shape = (-(-graph.num_users // span), self.num_shared_negatives)
+            neg = popular_items(graph, shape, self.negative_power)
+        rows = Selection.of(graph, user, torch.cat([pos, neg.view(-1)]))
         out = model.embed_nodes(graph, rows.nodes)
         if self.objective == 'bpr':
             loss = bpr_loss(*triple_scores(out, rows))
         else:
-            index = torch.cat([rows.user, rows.item + rows.num_users]).long()
-            users, items, shared = take_rows(out, index).split(
-                [len(user)] * 2 + [len(neg)]
-            )
-            loss = sampled_softmax_loss(users, items, shared, self.temperature)
+            loss = self._softmax_loss(out, rows, span, shape)
         if self.penalty == 0:
             return loss
         if self.penalize == 'input':
-            out = take_rows(model.embedding.weight, rows.nodes)
-        return loss + self.penalty / len(user) * batch_penalty(out, rows)
+            out = take_rows(model.embedding.weight, rows.nodes, reused=True)
+        uses = rows.uses
+        if self.objective == 'softmax':  # Shared negatives go free.
+            index = rows.item[len(user) :] + rows.num_users
+            uses = uses - index.bincount(minlength=len(uses))
+        return loss + self.penalty / len(user) * batch_penalty(out, uses)
+
+    def _softmax_loss(
+        self, out: Tensor, rows: Selection, span: int, shape: tuple[int, int]
+    ) -> Tensor:
+        # A user's denominator is computed once for all of their positives.
+        users, items = rows.split(unit_rows(out))
+        users = users / self.temperature
+        pos, neg = rows.item.split([len(rows.user), shape[0] * shape[1]])
+        ids = torch.arange(len(users)) if rows.nodes is None else rows.nodes
+        counts = (ids[: len(users)] // span).bincount(minlength=shape[0])
+        negatives = take_rows(items, neg).unflatten(0, shape)
+        partition = log_partition(users, negatives, counts.tolist())
+        score = pair_dot(users, items, torch.stack([rows.user, pos]))
+        return bpr_loss(score, partition.index_select(0, rows.user.long()))
+
+    def _group_span(self, graph: PreparedGraph) -> int:
+        """The range of user indices that share one draw of negatives."""
+        return ROUND_ROWS * -(-graph.num_users // self._batch_size(graph))
+
+    def _batch_size(self, graph: PreparedGraph) -> int:
+        if self.batch_size is not None:
+            return self.batch_size
+        num_triples = graph.pairs.num_edges * self.num_negatives
+        share = -(-num_triples // _MIN_STEPS_PER_EPOCH)
+        return min(max(share, 1), _MAX_BATCH_SIZE)
 
     def shard(
         self, graph: PreparedGraph, batch: Tensor, world: World

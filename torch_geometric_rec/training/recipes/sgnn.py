@@ -99,7 +99,9 @@ class SGNNRecipe(_SummedRecipe):
         factors = take_rows(model.factors.weight, rows.nodes)
         pos, neg = triple_scores(factors, rows)
         fit_error = ((1 - pos).square() + neg.square()).sum() / 2
-        return loss + fit_error + self.penalty * batch_penalty(factors, rows)
+        return (
+            loss + fit_error + self.penalty * batch_penalty(factors, rows.uses)
+        )
 
     @torch.no_grad()
     def start_from(self, model: SGNN, pretrained: Any, data: Graph) -> None:
