@@ -84,5 +84,10 @@ def popular_items(
         ('item_bounds', power),
         lambda: graph.pairs.degree()[1].cpu().double().pow(power).cumsum(0),
     )
+    return weighted_draws(bounds, shape).to(graph.device)
+
+
+def weighted_draws(bounds: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Indices drawn by the weights whose running sums are ``bounds``."""
     draws = torch.rand(shape, dtype=torch.double) * bounds[-1]
-    return torch.searchsorted(bounds[:-1], draws, right=True).to(graph.device)
+    return torch.searchsorted(bounds[:-1], draws, right=True)

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch_geometric_rec.data.prepared import Graph, PreparedGraph
 from torch_geometric_rec.ops.checks import check_choice, check_positive
 
-from .negative_sampler import NegativeSampler
+from .negative_sampler import NegativeSampler, weighted_draws
 
 
 class TripleLoader:
@@ -22,7 +22,9 @@ class TripleLoader:
             order, as LR-GCCF and SGNN do. :obj:`"user"` draws as many users
             uniformly and then one item of each, as LightGCN does.
             :obj:`"distinct_user"` also avoids repeats within a batch where it
-            can, as NGCF does. (default: :obj:`"edge"`)
+            can, as NGCF does. :obj:`"sqrt"` lies between the first two: it
+            draws users by the square root of their degree.
+            (default: :obj:`"edge"`)
         num_negatives (int, optional): The triples per pair and epoch.
             (default: :obj:`1`)
     """
@@ -37,7 +39,7 @@ class TripleLoader:
         graph = PreparedGraph.of(data)
         self.batch_size = check_positive(batch_size, 'batch_size')
         self.sampling = check_choice(
-            sampling, ('edge', 'user', 'distinct_user'), 'sampling'
+            sampling, ('edge', 'user', 'distinct_user', 'sqrt'), 'sampling'
         )
         self._device = graph.edge_index.device
         self._sampler = sampler = graph.memo(
@@ -72,10 +74,13 @@ class TripleLoader:
                 yield self._pairs.index_select(0, part % len(self._pairs))
             return
         ptr, degree = self._sampler.ptr, self._sampler.degree
+        bounds = degree[self._users].double().sqrt().cumsum(0)
         for start in range(0, self.num_triples, self.batch_size):
             count = min(self.batch_size, self.num_triples - start)
             if self.sampling == 'distinct_user' and count <= len(self._users):
                 user = self._users[torch.randperm(len(self._users))[:count]]
+            elif self.sampling == 'sqrt':
+                user = self._users[weighted_draws(bounds, (count,))]
             else:
                 user = self._users[torch.randint(len(self._users), (count,))]
             yield ptr[user] + torch.empty_like(user).random_() % degree[user]

@@ -52,7 +52,7 @@ class Recipe:
     #: Named changes: under ``None`` for any data, then for each benchmark.
     presets: ClassVar[dict[str, Settings]] = {}
     #: The most pairs that are worth validating on.
-    max_val_pairs: ClassVar[int] = 50_000
+    max_val_pairs: ClassVar[int] = 20_000
 
     model_args: dict[str, Any] = dataclasses.field(default_factory=dict)
     epochs: int = 100

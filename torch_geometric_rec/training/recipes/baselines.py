@@ -1,11 +1,13 @@
 import dataclasses
 from typing import ClassVar
 
+from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn import BiasBaseline, LightGCN, Popularity
 
-from .base import Settings
+from .base import Recipe, Settings
 from .ranking import RankingRecipe
 from .rating import RatingRecipe
+from .softmax import SOFTMAX, general_softmax, general_width
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,6 +20,26 @@ class LightGCNRecipe(RankingRecipe):
         'yelp2018': dict(epochs=5, batch_size=16_384, temperature=0.15),
     }
     presets: ClassVar[dict[str, Settings]] = {
+        'best': {
+            None: {
+                **SOFTMAX,
+                'model_args': {**SOFTMAX['model_args'], 'skip_input': True},
+            },
+            'gowalla': dict(
+                epochs=16,
+                batch_size=65_536,
+                sampling='user',
+                num_shared_negatives=384,
+                temperature=0.1,
+                model_args={'embedding_dim': 256},
+            ),
+            'yelp2018': dict(
+                epochs=20,
+                batch_size=65_536,
+                temperature=0.16,
+                model_args={'embedding_dim': 128, 'num_layers': 2},
+            ),
+        },
         'published': {
             None: dict(
                 objective='bpr',
@@ -36,6 +58,10 @@ class LightGCNRecipe(RankingRecipe):
     schedule: str = 'cosine'
     penalty: float = 0.0
     penalize: str = 'input'
+
+    def general(self, graph: PreparedGraph) -> Recipe:
+        args = {'embedding_dim': general_width(graph), 'skip_input': True}
+        return general_softmax(self, graph, model_args=args)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,6 +12,7 @@ from .base import Recipe, Settings
 from .rating import RatingRecipe, feature_widths
 
 _SIDE_GRAPHS = {'side': 'graphs', 'side_channels': 64}
+_MAX_WEIGHTS = 2**25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +49,16 @@ class GCMCRecipe(RatingRecipe):
     ema_decay: float | None = 0.995
     batch_size: int | None = None
     drop_last: bool = True
+
+    def general(self, graph: PreparedGraph) -> Recipe:
+        # Every node has a row of weights, so many nodes get narrower ones.
+        width = min(max(_MAX_WEIGHTS // graph.num_nodes, 50), 500)
+        return self.replace(
+            epochs=2000,
+            eval_every=25,
+            patience=6,
+            model_args={'hidden_channels': width},
+        )
 
     def graph_args(self, graph: PreparedGraph) -> dict[str, Any]:
         args = {**Recipe.graph_args(self, graph), **super().graph_args(graph)}

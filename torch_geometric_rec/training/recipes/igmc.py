@@ -8,7 +8,7 @@ from torch_geometric_rec.loader import RatingBatch
 from torch_geometric_rec.nn import IGMC
 from torch_geometric_rec.training.averaging import Averaging, CheckpointEnsemble
 
-from .base import Settings
+from .base import Recipe, Settings
 from .rating import RatingRecipe, feature_widths
 
 _WHOLE_SUBGRAPHS = dict(model_args={'max_nodes_per_hop': None})
@@ -30,6 +30,7 @@ class IGMCRecipe(RatingRecipe):
     """
 
     model_class = IGMC
+    max_val_pairs = 4000
     datasets: ClassVar[Settings] = {
         'ml-100k': dict(epochs=48),
         'ml-1m': dict(
@@ -58,6 +59,19 @@ class IGMCRecipe(RatingRecipe):
     arr: float = 0.001
     ensemble_at: tuple[float, ...] = _LATE
     features: bool = False
+
+    def general(self, graph: PreparedGraph) -> Recipe:
+        # Its few weights need a number of steps, not of passes over the data.
+        # One averaged model also serves four times as fast as the ensemble.
+        return self.replace(
+            epochs=15,
+            max_steps=250,
+            lr=0.004,
+            eval_every=1,
+            patience=4,
+            ema_decay=0.995,
+            model_args={'max_nodes_per_hop': 100},
+        )
 
     def graph_args(self, graph: PreparedGraph) -> dict[str, Any]:
         args = super().graph_args(graph)

@@ -1,9 +1,10 @@
 import dataclasses
 from typing import ClassVar
 
+from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn import LRGCCF
 
-from .base import Settings
+from .base import Recipe, Settings
 from .ranking import RankingRecipe
 
 _LARGE = dict(epochs=25, lr=0.03, batch_size=524_288)
@@ -41,3 +42,6 @@ class LRGCCFRecipe(RankingRecipe):
     sampling: str = 'edge'
     num_negatives: int = 5
     penalty: float = 0.004
+
+    def general(self, graph: PreparedGraph) -> Recipe:
+        return super().general(graph).replace(lr=0.02)

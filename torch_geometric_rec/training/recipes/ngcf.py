@@ -1,11 +1,13 @@
 import dataclasses
 from typing import Any, ClassVar
 
+from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn import NGCF
 
-from .base import Settings
+from .base import Recipe, Settings
 from .baselines import LightGCNRecipe
 from .ranking import RankingRecipe
+from .softmax import general_softmax
 
 
 def _like_lightgcn(dataset: str) -> dict[str, Any]:
@@ -60,3 +62,9 @@ class NGCFRecipe(RankingRecipe):
     schedule: str = 'cosine'
     penalty: float = 0.0
     eval_every: int = 1
+
+    def general(self, graph: PreparedGraph) -> Recipe:
+        first = LightGCNRecipe().general(graph)
+        return general_softmax(
+            self, graph, warm_start=first, epochs=6, lr=0.005
+        )

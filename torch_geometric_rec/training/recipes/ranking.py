@@ -95,10 +95,10 @@ class RankingRecipe(Recipe):
             )
 
     def general(self, graph: PreparedGraph) -> Recipe:
-        """A sampled softmax from a spectral start."""
-        num_edges = graph.pairs.num_edges
+        # A step propagates over all edges, so their number must not grow.
+        num_triples = graph.pairs.num_edges * self.num_negatives
         return self.replace(
-            batch_size=max(-(-num_edges // _MIN_STEPS_PER_EPOCH), 256),
+            batch_size=max(-(-num_triples // _MIN_STEPS_PER_EPOCH), 256),
             eval_every=1,
             patience=4,
             metric='ndcg@20',

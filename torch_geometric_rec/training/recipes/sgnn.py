@@ -12,8 +12,10 @@ from torch_geometric_rec.ops.dense import take_rows
 from torch_geometric_rec.training.distributed import World
 from torch_geometric_rec.training.optim import WarmRMSprop
 
-from .base import Settings
+from .base import Recipe, Settings
+from .baselines import LightGCNRecipe
 from .ranking import RankingRecipe, batch_penalty, triple_scores
+from .softmax import general_softmax, general_width
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,8 +58,18 @@ class MFRecipe(_SummedRecipe):
     )
     lr: float = 0.02
 
+    def general(self, graph: PreparedGraph) -> Recipe:
+        # The authors' summed loss and plain SGD suit only their batch size.
+        recipe = LightGCNRecipe().general(graph)
+        return recipe.replace(model_args={'num_layers': 0})
+
     def optimizer(self, model: LightGCN) -> torch.optim.Optimizer:
         return torch.optim.SGD(model.parameters(), self.lr)
+
+
+@dataclasses.dataclass(frozen=True)
+class _MeanSGNNRecipe(RankingRecipe):
+    model_class = SGNN
 
 
 def _pretrained_on(dataset: str) -> dict[str, Any]:
@@ -87,6 +99,12 @@ class SGNNRecipe(_SummedRecipe):
 
     lr: float = 5e-4
     warm_start: RankingRecipe | None = MFRecipe()
+
+    def general(self, graph: PreparedGraph) -> Recipe:
+        widths = dict.fromkeys(
+            ['embedding_dim', 'factor_dim'], general_width(graph)
+        )
+        return general_softmax(_MeanSGNNRecipe(), graph, model_args=widths)
 
     def optimizer(self, model: SGNN) -> torch.optim.Optimizer:
         return WarmRMSprop(model.parameters(), self.lr)
