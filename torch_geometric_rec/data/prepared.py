@@ -9,6 +9,7 @@ from torch_geometric.data import HeteroData
 from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.index import checked_index
 from torch_geometric_rec.ops.memo import Memo
+from torch_geometric_rec.ops.recent import same_tensor
 
 from .convert import as_interaction_graph
 from .graph import RATES
@@ -37,7 +38,7 @@ def _same(a: Any, b: Any) -> bool:
         return type(a) is type(b) and a == b
     if a.requires_grad or b.requires_grad or a.layout != torch.strided:
         return a is b  # These are kept by reference.
-    return a.device == b.device and a.dtype == b.dtype and torch.equal(a, b)
+    return same_tensor(a, b)
 
 
 def _snapshot(value: Any) -> Any:
@@ -165,9 +166,7 @@ class PreparedGraph:
         return self.contents[f'{side}_graph']
 
     def matches(self, data: HeteroData) -> bool:
-        r"""Whether :obj:`data` has the same contents. Addresses and version
-        counters would miss edits made through NumPy.
-        """
+        r"""Whether :obj:`data` has the same contents."""
         return all(
             _same(self.contents[key], value)
             for key, value in _contents(data).items()

@@ -4,8 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torch_geometric_rec.ops.dense import matmul, unit_rows
+from torch_geometric_rec.ops.dense import inner, matmul
 from torch_geometric_rec.ops.matrix import working_dtype
+from torch_geometric_rec.ops.rows import unit_rows
 
 # Cosines over this cannot overflow `exp`, so no maximum is subtracted.
 MIN_TEMPERATURE = 0.02
@@ -86,7 +87,7 @@ class _LogPartition(torch.autograd.Function):
         scale = (grad / total).unsqueeze(1)
         parts = (user * scale).split(ctx.counts)
         by_user = [matmul(b, items) for b, items in zip(blocks, negatives)]
-        by_item = [block.T @ part for block, part in zip(blocks, parts)]
+        by_item = [inner(block, part) for block, part in zip(blocks, parts)]
         return torch.cat(by_user).mul_(scale), torch.stack(by_item), None
 
 

@@ -4,11 +4,12 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from .formats import OptSize, merge_sizes, read_edges
+from .formats import OptSize, merge_sizes, read_edges, stored_parts
 from .index import MAX_SIZE, check_size, checked_index
 from .jit import opaque
 from .matrix import SparseMatrix, working_dtype
 from .memo import Memo
+from .recent import reuse
 
 T = TypeVar('T')
 
@@ -97,20 +98,16 @@ class Adjacency:
 
         :obj:`edge_type` replaces the graph's own types and :obj:`edge_weight`
         multiplies its own weights. If a :obj:`typed` graph has no other types,
-        the values of an :obj:`adj_t` are its types.
+        the values of an :obj:`adj_t` are its types. While a graph object lives
+        and its contents are the same, it is not checked and sorted again.
         """
         if isinstance(graph, Adjacency):
             merge_sizes(graph.size, size)
             out = graph._view()
             out._set_type(edge_type)
             out._scale_weight(edge_weight)
-        elif typed and edge_type is None:
-            src, dst, value, own_size = read_edges(graph, True)
-            types = None if value is None else values_as_types(value.detach())
-            size = merge_sizes(own_size, size)
-            out = Adjacency(torch.stack([src, dst]), size, types, edge_weight)
         else:
-            out = Adjacency(graph, size, edge_type, edge_weight)
+            out = _recent(graph, size, edge_type, edge_weight, typed)
         if typed and out.edge_type is None:
             raise ValueError("This layer needs an 'edge_type' for each edge")
         return out
@@ -274,3 +271,32 @@ class Adjacency:
             weight = weight.to(working_dtype(weight.dtype), copy=True)
         self.edge_weight = weight
         self._weighted = Memo()
+
+
+def _recent(
+    graph: Any,
+    size: OptSize | None,
+    edge_type: Tensor | None,
+    edge_weight: Tensor | None,
+    typed: bool,
+) -> Adjacency:
+    def build(weight: Tensor | None) -> Adjacency:
+        if not typed or edge_type is not None:
+            return Adjacency(graph, size, edge_type, weight)
+        src, dst, value, own_size = read_edges(graph, True)
+        types = None if value is None else values_as_types(value.detach())
+        both = merge_sizes(own_size, size)
+        return Adjacency(torch.stack([src, dst]), both, types, weight)
+
+    stored = None if torch.compiler.is_compiling() else stored_parts(graph)
+    attrs = [a for a in (edge_type, edge_weight) if a is not None]
+    if stored is None or not all(isinstance(a, Tensor) for a in attrs):
+        return build(edge_weight)
+    learned = edge_weight is not None and edge_weight.requires_grad
+    fixed = None if learned else edge_weight
+    parts, shape = stored
+    parts += [a for a in (edge_type, fixed) if a is not None]
+    key = (shape, size and tuple(size), typed, edge_type is None, len(parts))
+    out = reuse(graph, key, parts, lambda: build(fixed))._view()
+    out._scale_weight(edge_weight if learned else None)
+    return out

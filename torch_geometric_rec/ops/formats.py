@@ -69,6 +69,33 @@ def read_edges(graph: Any, has_edge_attrs: bool) -> Edges:
     return Edges(graph[0], graph[1], None, size)
 
 
+def stored_parts(graph: Any) -> tuple[list[Tensor], tuple] | None:
+    """The tensors and the size that make up a graph, or ``None`` if its values
+    are being learned or it has no fixed form.
+    """
+    size: tuple = ()
+    if isinstance(graph, SparseTensor):
+        parts, size = [*graph.coo()], tuple(graph.sizes())
+    elif isinstance(graph, EdgeIndex):
+        parts, size = [graph.as_tensor()], graph.sparse_size()
+    elif type(graph) is not Tensor or graph.requires_grad:
+        return None
+    elif graph.layout == torch.strided:
+        parts = [graph]
+    elif graph.layout == torch.sparse_csr:
+        parts = [graph.crow_indices(), graph.col_indices(), graph.values()]
+    elif graph.layout == torch.sparse_csc:
+        parts = [graph.ccol_indices(), graph.row_indices(), graph.values()]
+    elif graph.layout == torch.sparse_coo and graph.is_coalesced():
+        parts = [graph.indices(), graph.values()]
+    else:
+        return None
+    parts = [part for part in parts if part is not None]
+    if any(part.requires_grad for part in parts):
+        return None
+    return parts, (size or tuple(graph.shape), len(parts))
+
+
 def merge_sizes(first: OptSize | None, second: OptSize | None) -> OptSize:
     """Joins two statements of ``(num_sources, num_targets)``."""
     if first is None or second is None:

@@ -105,3 +105,15 @@ def sort_by_row(
     out = row.new_zeros(num_rows + 1), _like_index(col), _like_index(col)
     _counting_sort(*(tensor.numpy() for tensor in (row, col, *out)))
     return out
+
+
+def row_entries(ptr: Tensor, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Of some checked rows: their new pointers, and each of their entries' new
+    row and old position.
+    """
+    start = ptr.index_select(0, rows)
+    count = ptr.index_select(0, rows + 1) - start
+    row = torch.repeat_interleave(count)
+    new_ptr = torch.cat([count.new_zeros(1), count.cumsum(0).int()])
+    slot = torch.arange(len(row), dtype=row.dtype, device=row.device)
+    return new_ptr, row, slot.add_((start - new_ptr[:-1]).index_select(0, row))

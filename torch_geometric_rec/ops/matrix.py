@@ -3,7 +3,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .index import check_size, sort_by_row
+from .index import check_size, row_entries, sort_by_row
 from .memo import Memo
 
 
@@ -84,17 +84,21 @@ class SparseMatrix:
 
     def select_rows(self, rows: Tensor) -> 'SparseMatrix':
         r"""The given checked rows, at a cost that follows their entries."""
-        ptr, col, order, _ = self.with_value(None).csr()
-        start = ptr.index_select(0, rows)
-        count = ptr.index_select(0, rows + 1) - start
-        row = torch.repeat_interleave(count)
-        new_ptr = torch.cat([count.new_zeros(1), count.cumsum(0).int()])
-        new_order = torch.arange(len(row), dtype=row.dtype, device=row.device)
-        slot = new_order + (start - new_ptr[:-1]).index_select(0, row)
-        col = col.index_select(0, slot)
         value = self.value
+        learns = value is not None and value.requires_grad
+        ptr, col, order, fixed = (
+            self.with_value(None) if learns else self
+        ).csr()
+        new_ptr, row, slot = row_entries(ptr, rows)
+        col = col.index_select(0, slot)
         if value is not None:
-            value = value.index_select(0, order.index_select(0, slot))
+            if fixed is None:
+                value = value.index_select(0, order.index_select(0, slot))
+            else:
+                value = fixed.index_select(0, slot)
         out = SparseMatrix(row, col, (len(rows), self.shape[1]), value)
+        new_order = torch.arange(len(row), dtype=row.dtype, device=row.device)
         out._sorted_indices(False, lambda: (new_ptr, col, new_order))
+        if fixed is not None:
+            out._sorted_values(False, lambda: value)
         return out

@@ -8,6 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .adjacency import Adjacency
+from .allocator import expect_blocks
+from .balance import empty_rows
 from .jit import opaque
 from .matrix import Csr, SparseMatrix, working_dtype
 
@@ -18,15 +20,23 @@ def csr_product(
 ) -> Tensor:
     if x.numel() == 0 or col.numel() == 0:
         return x.new_zeros(ptr.size(0) - 1, x.size(1))
+    expect_blocks((ptr.size(0) - 1) * x.size(1) * x.element_size())
+    before, after = empty_rows(ptr, x.size(1))
+    offsets = ptr
+    if before or after:
+        offsets = torch.cat(
+            [ptr[:1].expand(before), ptr, ptr[-1:].expand(after)]
+        )
     # Detached and contiguous, or `embedding_bag` leaves its fast path.
-    return F.embedding_bag(
+    out = F.embedding_bag(
         col,
         x.detach().contiguous(),
-        ptr,
+        offsets,
         mode='sum',
         per_sample_weights=None if value is None else value.to(x.dtype),
         include_last_offset=True,
     )
+    return out[before : len(out) - after].detach() if before or after else out
 
 
 @opaque(lambda ptr, col, order, left, right: left.new_empty(col.shape))

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .dense import matmul
+from .dense import inner, matmul
 from .matrix import SparseMatrix
 from .product import spmm
 
@@ -101,7 +101,7 @@ def _top_eigenvectors(
     x = torch.linalg.qr(x).Q if 2 * width > size else _orthonormal(x)
     for _ in range(_MAX_ROUNDS):
         product = gram(x)
-        values, rotation = torch.linalg.eigh((x.T @ product).double())
+        values, rotation = torch.linalg.eigh((inner(x, product)).double())
         values, rotation = values.flip(0).to(x), rotation.flip(1).to(x)
         x, product = matmul(x, rotation), matmul(product, rotation)
         residual = torch.addcmul(product, x, values, value=-1)[:, :k]
@@ -127,7 +127,7 @@ def _damp_below(
 
 def _orthonormal(x: Tensor) -> Tensor:
     # Cholesky's way is several times faster than `qr`, if columns differ well.
-    products = (x.T @ x).double()
+    products = (inner(x, x)).double()
     norm = products.diagonal().sqrt()
     factor, failed = torch.linalg.cholesky_ex(products / norm / norm[:, None])
     if failed or not factor.diagonal().min() > 0.1:

@@ -6,7 +6,7 @@ import torch
 from torch_geometric_rec.data.prepared import Graph
 from torch_geometric_rec.nn import RankingModel
 from torch_geometric_rec.nn.models.base import evaluating
-from torch_geometric_rec.ops.dense import unit_rows
+from torch_geometric_rec.ops.rows import unit_rows
 
 from .figure import new_axes
 

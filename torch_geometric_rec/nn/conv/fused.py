@@ -7,8 +7,8 @@ from torch_geometric import EdgeIndex
 from torch_geometric.nn import MessagePassing
 
 from torch_geometric_rec.ops import spmm
-from torch_geometric_rec.ops.dense import take_rows
 from torch_geometric_rec.ops.matrix import SparseMatrix
+from torch_geometric_rec.ops.rows import take_rows
 
 
 class FusedConv(MessagePassing):

@@ -8,7 +8,7 @@ from torch.nn.parameter import is_lazy
 from torch_geometric.nn.inits import zeros
 from torch_geometric.typing import Adj, Size
 
-from torch_geometric_rec.ops import Adjacency, dropout_mask
+from torch_geometric_rec.ops import Adjacency, dropout, dropout_mask
 from torch_geometric_rec.ops.checks import (
     check_choice,
     check_positive,
@@ -31,6 +31,8 @@ from .inputs import (
     typed_rows,
 )
 from .norm import POWERS, Degree, derive, edge_norm, node_degrees
+
+_MAX_UNTHINNED = 128
 
 
 class GCMCConv(FusedConv):
@@ -142,12 +144,18 @@ class GCMCConv(FusedConv):
         targets = checked_targets(targets, adjacency.size[1])
 
         scale = 1.0
-        if self.training and self.dropout > 0 and not self.explain:
+        drops = self.training and self.dropout > 0 and not self.explain
+        # Sorting a thinned graph pays only if each message is long.
+        thins = drops and self._width > _MAX_UNTHINNED * self.num_relations
+        if thins:
             adjacency, x_src, degree = self._drop_nodes(
                 adjacency, x_src, degree
             )
             scale = 1 / (1 - self.dropout)
         table = project(x_src, self.weight)
+        if drops and not thins:
+            sends = dropout(table.new_ones(table.size(-2), 1), self.dropout)
+            table = table * sends
         table = table.unflatten(-1, (self.num_relations, -1))
         if self.ordinal:  # A product is much faster than `cumsum`.
             table = table.new_ones(2 * [self.num_relations]).tril() @ table

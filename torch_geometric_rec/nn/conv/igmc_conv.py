@@ -11,8 +11,10 @@ from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.checks import (
     check_positive,
 )
-from torch_geometric_rec.ops.dense import matmul, take_rows
+from torch_geometric_rec.ops.dense import matmul
 from torch_geometric_rec.ops.matrix import SparseMatrix, working_dtype
+from torch_geometric_rec.ops.rows import take_rows
+from torch_geometric_rec.ops.typed_product import typed_product
 
 from .fused import FusedConv
 from .inputs import (
@@ -148,12 +150,15 @@ class IGMCConv(FusedConv):
         targets = checked_targets(targets, adjacency.size[1])
 
         out = self._sum_neighbors(x_src, adjacency, targets)
+        if (
+            self.root is not None
+            and x_dst is not None
+            and not is_one_hot(x_dst)
+        ):
+            check_channels(x_dst, self.root.size(0))
+            return out + matmul(take_rows(x_dst, targets), self.root, self.bias)
         if self.root is not None:
-            if is_one_hot(x_dst):
-                own = take_rows(project(x_dst, self.root), targets)
-            else:
-                own = project(take_rows(x_dst, targets), self.root)
-            out = out + own
+            out = out + take_rows(project(x_dst, self.root), targets)
         return out if self.bias is None else out + self.bias.to(out.dtype)
 
     def _bases(self) -> Tensor:
@@ -174,9 +179,24 @@ class IGMCConv(FusedConv):
             return self.sum_messages(matrix, table.flatten(-3, -2), targets)
         check_channels(x, self.weight.size(0))
         matrix = self._matrix(adjacency, rows=True)
+        if targets is None and self._recomputes(x, matrix):
+            by_source = self._matrix(adjacency, rows=False)
+            return typed_product(x, self.relation_weights(), matrix, by_source)
         out = self.sum_messages(matrix, x, typed_rows(targets, num_relations))
         out = out.unflatten(-2, (-1, num_relations)).flatten(-2)
         return matmul(out, self.relation_weights().flatten(0, 1))
+
+    def _recomputes(self, x: Tensor, matrix: SparseMatrix) -> bool:
+        """Whether the sums per relation need not be kept for the gradient."""
+        return (
+            x.requires_grad
+            and x.dim() == 2
+            and not (matrix.value is not None and matrix.value.requires_grad)
+            and not torch.compiler.is_compiling()
+            and not torch.is_autocast_enabled(x.device.type)
+            and not (self._needs_messages() or self._has_fused_hooks())
+            and type(self).update is FusedConv.update
+        )
 
     def _sum_by_basis(
         self, x: Tensor | None, adjacency: Adjacency, targets: Tensor | None

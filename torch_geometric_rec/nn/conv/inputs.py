@@ -7,9 +7,10 @@ from torch import Tensor
 from torch.nn import Parameter, UninitializedParameter
 from torch_geometric import EdgeIndex
 
-from torch_geometric_rec.ops.dense import matmul, take_rows
+from torch_geometric_rec.ops.dense import matmul
 from torch_geometric_rec.ops.formats import OptSize, merge_sizes
 from torch_geometric_rec.ops.index import checked_index
+from torch_geometric_rec.ops.rows import take_rows
 
 Features = Tensor | None | tuple[Tensor | None, Tensor | None]
 

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -18,7 +17,7 @@ from .inputs import (
     require_targets,
     shared_channels,
 )
-from .norm import Degree, own_features, propagation
+from .norm import Degree, own_features, propagation, tap_own
 
 
 class LRGCCFConv(FusedConv):
@@ -99,51 +98,37 @@ class LRGCCFConv(FusedConv):
         targets: Tensor | None = None,
     ) -> Tensor:
         r"""Runs the forward pass. See :ref:`call-arguments`."""
-        if isinstance(x, (tuple, list)) and self.num_layers > 1:
-            raise ValueError(
-                f'A call with (x_src, x_dst) makes one hop, but num_layers='
-                f'{self.num_layers}. Use one node set with both directions'
-            )
-        hops = range(self.num_layers)
-        return self._run(
-            hops,
-            self.residual,
+        outs = self.hops(
             x,
             edge_index,
             edge_weight,
             size,
             degree,
             targets,
+            keep=self.residual,
         )
+        return torch.cat(outs, dim=-1) if len(outs) > 1 else outs[0]
 
-    def hop(
+    def hops(
         self,
-        index: int,
         x: Features,
         edge_index: Adj | Adjacency,
         edge_weight: Tensor | None = None,
         size: Size = None,
         degree: Degree = None,
         targets: Tensor | None = None,
-    ) -> Tensor:
-        r"""Only :math:`\mathbf{S} \mathbf{X} \mathbf{W}^k`, for the
-        :obj:`index` :math:`k`.
+        keep: bool = True,
+        only: int | None = None,
+    ) -> list[Tensor]:
+        r"""The list :math:`\mathbf{X}^0, \ldots, \mathbf{X}^K`, or unless
+        :obj:`keep` its last entry. :obj:`only` makes that one hop alone.
         """
-        return self._run(
-            [index], False, x, edge_index, edge_weight, size, degree, targets
-        )
-
-    def _run(
-        self,
-        hops: Sequence[int],
-        residual: bool,
-        x: Features,
-        edge_index: Adj | Adjacency,
-        edge_weight: Tensor | None,
-        size: Size,
-        degree: Degree,
-        targets: Tensor | None,
-    ) -> Tensor:
+        hops = range(self.num_layers) if only is None else [only]
+        if isinstance(x, (tuple, list)) and len(hops) > 1:
+            raise ValueError(
+                f'A call with (x_src, x_dst) makes one hop, but num_layers='
+                f'{self.num_layers}. Use one node set with both directions'
+            )
         size = graph_size(x, size)
         require_targets(size, edge_index)
         adjacency = Adjacency.of(edge_index, size, edge_weight=edge_weight)
@@ -152,16 +137,17 @@ class LRGCCFConv(FusedConv):
         step = propagation(adjacency, x, 'symmetric', loops, degree)
 
         if len(hops) == 0:
-            return own_features(x, targets, sends=False)
+            return [own_features(x, targets)]
         outs = []
         for hop in hops:
-            if residual:
-                outs.append(own_features(x, targets))
+            if keep:
+                x, own = tap_own(x, targets)
+                outs.append(own)
             x = step.apply(self, x, targets if hop == hops[-1] else None)
             if len(self.lins) > 0:
                 x = self.lins[hop](x)
         assert isinstance(x, Tensor)
-        return torch.cat([*outs, x], dim=-1) if residual else x
+        return [*outs, x]
 
     def __repr__(self) -> str:
         channels = ''

@@ -26,7 +26,7 @@ from .inputs import (
     require_targets,
     shared_channels,
 )
-from .norm import POWERS, Degree, own_features, propagation
+from .norm import POWERS, Degree, propagation, tap_own
 
 # The normalisation and the self-loops of each variant.
 _DEFAULTS = {'code': ('left', 'before'), 'paper': ('symmetric', 'none')}
@@ -144,7 +144,7 @@ class NGCFConv(FusedConv):
         require_targets(size, edge_index)
         adjacency = Adjacency.of(edge_index, size, edge_weight=edge_weight)
         targets = checked_targets(targets, adjacency.size[1])
-        own = own_features(x, targets)
+        x, own = tap_own(x, targets)
         if materialize(self.weight_sum, own, self.out_channels):
             materialize(self.weight_product, own, self.out_channels)
             self.reset_parameters()

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from torch_geometric_rec.ops import Adjacency
-from torch_geometric_rec.ops.dense import take_rows
 from torch_geometric_rec.ops.matrix import SparseMatrix, working_dtype
+from torch_geometric_rec.ops.rows import take_rows, tap_rows
 
 from .fused import FusedConv
 from .inputs import Features, as_pair
@@ -91,12 +91,8 @@ class Propagation(NamedTuple):
         return out + weight * own_features(x, targets)
 
 
-def own_features(
-    x: Features, targets: Tensor | None, sends: bool = True
-) -> Tensor:
-    """The features of the targets, for adding to those of their sources, if
-    the layer ``sends`` any.
-    """
+def own_features(x: Features, targets: Tensor | None) -> Tensor:
+    """The features of the targets, for adding to those of their sources."""
     x_src, x_dst = as_pair(x)
     if x_dst is None:
         raise ValueError("This layer needs target features in 'x'")
@@ -105,7 +101,14 @@ def own_features(
             f'Sources and targets need the same number of channels '
             f'(got {x_src.size(-1)} and {x_dst.size(-1)})'
         )
-    return take_rows(x_dst, targets, reused=sends and x_dst is x_src)
+    return take_rows(x_dst, targets)
+
+
+def tap_own(x: Features, targets: Tensor | None) -> tuple[Features, Tensor]:
+    """``x``, to go straight into a product, and its :func:`own_features`."""
+    if isinstance(x, Tensor):
+        return tap_rows(x, targets)
+    return x, own_features(x, targets)
 
 
 def propagation(

@@ -2,8 +2,9 @@ from torch import Tensor
 from torch_geometric.typing import Adj, Size
 
 from torch_geometric_rec.ops import Adjacency, pair_dot
-from torch_geometric_rec.ops.dense import matmul, take_rows
+from torch_geometric_rec.ops.dense import inner, matmul
 from torch_geometric_rec.ops.formats import merge_sizes
+from torch_geometric_rec.ops.rows import take_rows
 
 from .fused import FusedConv
 from .inputs import Features, as_pair, checked_targets, graph_size
@@ -64,7 +65,7 @@ class SGNNConv(FusedConv):
         if edge_index is None:
             if edge_weight is not None:
                 raise ValueError("'edge_weight' needs an 'edge_index'")
-            summary, f_dst = f_src.T @ x_src, take_rows(f_dst, targets)
+            summary, f_dst = inner(f_src, x_src), take_rows(f_dst, targets)
             return (
                 matmul(f_dst, summary) if x_src.dim() == 2 else f_dst @ summary
             )

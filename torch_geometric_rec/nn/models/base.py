@@ -10,8 +10,9 @@ from torch import Tensor
 from torch_geometric_rec.data.archive import is_storable
 from torch_geometric_rec.data.prepared import Graph, GraphCache, PreparedGraph
 from torch_geometric_rec.ops import Adjacency, pair_dot
-from torch_geometric_rec.ops.dense import dot_scores, take_rows, unit_rows
+from torch_geometric_rec.ops.dense import dot_scores
 from torch_geometric_rec.ops.index import check_pairs
+from torch_geometric_rec.ops.rows import take_rows, unit_rows
 from torch_geometric_rec.ops.top_k import block_rows, top_k_of
 
 from .selection import Selection, split_sides

@@ -17,8 +17,9 @@ from torch_geometric_rec.nn.conv import GCMCConv
 from torch_geometric_rec.nn.decoder import BilinearDecoder
 from torch_geometric_rec.ops import Adjacency, dropout
 from torch_geometric_rec.ops.checks import check_choice
-from torch_geometric_rec.ops.dense import matmul, take_rows
+from torch_geometric_rec.ops.dense import matmul
 from torch_geometric_rec.ops.index import check_pairs
+from torch_geometric_rec.ops.rows import take_rows
 
 from .base import RatingModel
 from .selection import Selection, split_sides
@@ -138,7 +139,9 @@ class GCMC(RatingModel):
         graph = self.prepare(data)
         batch = Selection.of(graph, edge_label_index[0], edge_label_index[1])
         user, item = self._embed(graph, batch.nodes, batch.num_users)
-        return self.decoder(user, item, torch.stack([batch.user, batch.item]))
+        if batch.nodes is not None:
+            edge_label_index = torch.stack([batch.user, batch.item])
+        return self.decoder(user, item, edge_label_index)
 
     def predict_proba(self, data: Graph, edge_label_index: Tensor) -> Tensor:
         r"""The probability of each level, :obj:`[num_pairs, num_levels]`."""
@@ -203,14 +206,17 @@ class GCMC(RatingModel):
         if self.side is not None:
             side = take_rows(self._side_information(graph), nodes)
             h = torch.cat([h, side], dim=1)
-        user, item = split_sides(
-            dropout(h, self.dropout, self.training), num_users
-        )
-        return self._dense(user, 0), self._dense(item, 1)
+        h, whole = dropout(h, self.dropout, self.training), nodes is None
+        if len(self.lins) == 1:
+            return split_sides(self._dense(h, 0, whole), num_users)
+        user, item = split_sides(h, num_users)
+        return self._dense(user, 0, whole), self._dense(item, 1, whole)
 
-    def _dense(self, h: Tensor, position: int) -> Tensor:
+    def _dense(self, h: Tensor, position: int, repeats: bool = False) -> Tensor:
         return self.act(
-            matmul(h, self.lins[position % len(self.lins)].weight.T)
+            matmul(
+                h, self.lins[position % len(self.lins)].weight.T, None, repeats
+            )
         )
 
     def _side_information(self, graph: PreparedGraph) -> Tensor:

@@ -15,6 +15,7 @@ from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.checks import check_positive
 from torch_geometric_rec.ops.dense import ROUND_ROWS
 from torch_geometric_rec.ops.index import check_pairs
+from torch_geometric_rec.ops.rows import tanh
 
 from .base import RatingModel, rating_levels_of
 
@@ -53,7 +54,7 @@ class SubgraphRegressor(torch.nn.Module):
         outs = []
         for conv in self.convs:
             last = conv is self.convs[-1]
-            x = conv(x, adjacency, targets=targets if last else None).tanh()
+            x = tanh(conv(x, adjacency, targets=targets if last else None))
             outs.append(x if last else x.index_select(0, targets))
         pair = torch.cat(outs, dim=1).unflatten(0, (-1, 2)).flatten(1)
         return self.head(torch.cat([pair, *side], dim=1)).view(-1)

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor
 
 from torch_geometric_rec.data.prepared import Neighborhood, PreparedGraph
+from torch_geometric_rec.nn.conv import LRGCCFConv
 from torch_geometric_rec.nn.conv.inputs import Features
 from torch_geometric_rec.ops.checks import check_count
-from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.ops.rows import take_rows
 
 from .base import RankingModel
 
@@ -63,14 +64,18 @@ class LayeredModel(RankingModel):
         if nodes is None and graph.chunk_size is not None:
             return self.readout(self.layer_outputs(graph))
         part = graph.neighborhood(nodes, self.num_layers, self.training)
-        shared = self.layer_arguments(part)
-        x, outs = take_rows(self.embedding.weight, part.node_id), []
+        x = take_rows(self.embedding.weight, part.node_id)
+        return self.readout(self.target_rows(x, part))
+
+    def target_rows(self, x: Tensor, part: Neighborhood) -> list[Tensor]:
+        r"""The targets' rows of :obj:`x` and of each layer's output."""
+        shared, outs = self.layer_arguments(part), []
         for index in range(self.num_layers):
-            outs.append(take_rows(x, part.targets, reused=True))
+            outs.append(take_rows(x, part.targets))
             # The last layer needs only the rows that are read.
             rows = part.targets if index == self.num_layers - 1 else None
             x = self.layer(index, x, part.adjacency, targets=rows, **shared)
-        return self.readout([*outs, x])
+        return [*outs, x]
 
     def layer_outputs(self, graph: PreparedGraph) -> list[Tensor]:
         r"""The table and each layer's exact output, one layer at a time and
@@ -108,3 +113,21 @@ class LayeredModel(RankingModel):
                 self.layer(index, x, history.adjacency, degree=history.degree)
             )
         return self.readout(outs)
+
+
+class LinearModel(LayeredModel):
+    """A model whose layers are the hops of one ``LRGCCFConv``."""
+
+    conv: LRGCCFConv
+
+    def layer(
+        self, index: int, x: Features, *args: Any, **kwargs: Any
+    ) -> Tensor:
+        kwargs.update(keep=False, only=index)
+        return self.conv.hops(x, *args, **kwargs)[0]
+
+    def target_rows(self, x: Tensor, part: Neighborhood) -> list[Tensor]:
+        if type(self).layer is not LinearModel.layer:
+            return super().target_rows(x, part)
+        shared = self.layer_arguments(part)
+        return self.conv.hops(x, part.adjacency, targets=part.targets, **shared)

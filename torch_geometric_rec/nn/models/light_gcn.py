@@ -1,15 +1,12 @@
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from torch_geometric_rec.nn.conv import LRGCCFConv
-from torch_geometric_rec.nn.conv.inputs import Features
 
-from .layered import LayeredModel
+from .layered import LinearModel
 
 
-class LightGCN(LayeredModel):
+class LightGCN(LinearModel):
     r"""The model from `"LightGCN: Simplifying and Powering Graph Convolution
     Network for Recommendation" <https://arxiv.org/abs/2002.02126>`_: the mean
     of :math:`\mathbf{\hat{A}}^l \mathbf{E}` over :math:`l = 0, \ldots, L`.
@@ -42,16 +39,11 @@ class LightGCN(LayeredModel):
             num_users, num_items, embedding_dim, num_layers, popularity_power
         )
         self.init, self.skip_input = init, skip_input
-        self.conv = LRGCCFConv(self_loops=False)
+        self.conv = LRGCCFConv(num_layers=num_layers, self_loops=False)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         torch.nn.init.normal_(self.embedding.weight, *self.init)
-
-    def layer(
-        self, index: int, x: Features, *args: Any, **kwargs: Any
-    ) -> Tensor:
-        return self.conv(x, *args, **kwargs)
 
     def readout(self, layers: list[Tensor]) -> Tensor:
         if self.skip_input:

@@ -1,15 +1,12 @@
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from torch_geometric_rec.nn.conv import LRGCCFConv
-from torch_geometric_rec.nn.conv.inputs import Features
 
-from .layered import LayeredModel
+from .layered import LinearModel
 
 
-class LRGCCF(LayeredModel):
+class LRGCCF(LinearModel):
     r"""The model from `"Revisiting Graph based Collaborative Filtering: A
     Linear Residual Graph Convolutional Network Approach"
     <https://arxiv.org/abs/2001.10167>`_: free embeddings through an
@@ -48,11 +45,6 @@ class LRGCCF(LayeredModel):
     def reset_parameters(self) -> None:
         torch.nn.init.normal_(self.embedding.weight, std=0.01)
         self.conv.reset_parameters()
-
-    def layer(
-        self, index: int, x: Features, *args: Any, **kwargs: Any
-    ) -> Tensor:
-        return self.conv.hop(index, x, *args, **kwargs)
 
     def readout(self, layers: list[Tensor]) -> Tensor:
         return torch.cat(layers, dim=1) if self.conv.residual else layers[-1]

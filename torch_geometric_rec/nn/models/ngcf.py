@@ -9,7 +9,7 @@ from torch_geometric_rec.nn.conv import NGCFConv
 from torch_geometric_rec.nn.conv.inputs import Features
 from torch_geometric_rec.ops import dropout
 from torch_geometric_rec.ops.checks import check_rate
-from torch_geometric_rec.ops.dense import unit_rows
+from torch_geometric_rec.ops.rows import unit_rows
 
 from .layered import LayeredModel
 from .selection import split_sides

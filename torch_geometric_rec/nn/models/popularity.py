@@ -2,7 +2,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric_rec.data import PreparedGraph
-from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.ops.rows import take_rows
 
 from .base import RankingModel
 

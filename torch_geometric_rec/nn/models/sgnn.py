@@ -8,7 +8,7 @@ from torch.nn import Parameter
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn.conv import SGNNConv
 from torch_geometric_rec.ops.checks import check_choice, check_count
-from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.ops.rows import take_rows, tanh
 
 from .base import RankingModel
 from .spectrum import singular_vectors
@@ -107,7 +107,7 @@ class SGNN(RankingModel):
             x = self.conv(
                 x, total if factors is None else factors, targets=rows
             )
-            out = (x if self.scale is None else self.scale * x).tanh()
+            out = tanh(x if self.scale is None else self.scale * x)
             total = take_rows(total, rows).add(out, alpha=weight)
             x = out if self.recursion == 'paper' else x
         return total if weights else take_rows(total, nodes)

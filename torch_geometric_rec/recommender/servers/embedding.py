@@ -8,7 +8,8 @@ from torch import Tensor
 
 from torch_geometric_rec.data.prepared import SIDES, Neighborhood
 from torch_geometric_rec.ops import Adjacency
-from torch_geometric_rec.ops.dense import dot_scores, unit_rows
+from torch_geometric_rec.ops.dense import dot_scores
+from torch_geometric_rec.ops.rows import unit_rows
 
 from .base import Server
 

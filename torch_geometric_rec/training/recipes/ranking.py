@@ -14,12 +14,8 @@ from torch_geometric_rec.nn.models.base import GraphModel, evaluating
 from torch_geometric_rec.nn.models.selection import Selection
 from torch_geometric_rec.ops import pair_dot
 from torch_geometric_rec.ops.checks import check_choice, check_positive
-from torch_geometric_rec.ops.dense import (
-    ROUND_ROWS,
-    squared_norms,
-    take_rows,
-    unit_rows,
-)
+from torch_geometric_rec.ops.dense import ROUND_ROWS
+from torch_geometric_rec.ops.rows import squared_norms, take_rows, unit_rows
 from torch_geometric_rec.training.distributed import World, deal
 from torch_geometric_rec.training.evaluation import evaluate
 
@@ -124,7 +120,7 @@ class RankingRecipe(Recipe):
         if self.penalty == 0:
             return loss
         if self.penalize == 'input':
-            out = take_rows(model.embedding.weight, rows.nodes, reused=True)
+            out = take_rows(model.embedding.weight, rows.nodes)
         uses = rows.uses
         if self.objective == 'softmax':  # Shared negatives go free.
             index = rows.item[len(user) :] + rows.num_users

@@ -8,7 +8,7 @@ from torch_geometric_rec.data.prepared import Graph, PreparedGraph
 from torch_geometric_rec.nn import SGNN, LightGCN
 from torch_geometric_rec.nn.models.selection import Selection
 from torch_geometric_rec.nn.models.sgnn import INITIAL_MEAN_AND_STD
-from torch_geometric_rec.ops.dense import take_rows
+from torch_geometric_rec.ops.rows import take_rows
 from torch_geometric_rec.training.distributed import World
 from torch_geometric_rec.training.optim import WarmRMSprop
 
