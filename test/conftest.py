@@ -32,3 +32,15 @@ def tiny():
 @pytest.fixture
 def synthetic():
     return SyntheticRatings(120, 90, 2400, num_tastes=4)[0]
+
+
+@pytest.fixture(params=['large', 'tiny'])
+def either_path(request, monkeypatch):
+    """Test graphs are tiny, so the paths for large ones must be forced."""
+    if request.param == 'large':
+        monkeypatch.setattr(
+            'torch_geometric_rec.ops.product._MIN_FUSED_WORK', 0
+        )
+        monkeypatch.setattr(
+            'torch_geometric_rec.nn.conv.igmc_conv._MIN_RECOMPUTED_ROWS', 0
+        )

@@ -79,7 +79,8 @@ def medians_on_budget(
 
 def peak_mb(step: Step, device: torch.device) -> float | None:
     """Calls ``step``, and returns how far it raised the device's memory. On a
-    CPU that is resident memory, which only Linux reports.
+    CPU that is resident memory, which only Linux reports, less the libraries'
+    code that was paged in.
     """
     gc.collect()
     if device.type == 'cuda':
@@ -99,7 +100,8 @@ def peak_mb(step: Step, device: torch.device) -> float | None:
 
 
 def _resident_peak() -> float:
-    return int(re.findall(r'VmHWM:\s*(\d+)', _STATUS.read_text())[0]) / 1024
+    sizes = dict(re.findall(r'(\w+):\s*(\d+) kB', _STATUS.read_text()))
+    return (int(sizes['VmHWM']) - int(sizes['RssFile'])) / 1024
 
 
 def check_same(name: str, actual: Numbers, expected: Numbers) -> None:

@@ -83,6 +83,11 @@ def all_cells(args: argparse.Namespace) -> Iterator[dict]:
             yield {'feature': 'start-up', 'step': step, 'graph': '', 'ours': ms}
     if not args.layers and args.features == ['start-up']:
         return
+    if args.layers:  # No cell should be the first, which loads Numba.
+        warm_up = Inputs(
+            Edges.of(GRAPHS['tiny'](args.root).to(args.device)), 'edge_index'
+        )
+        time_layer('LRGCCFConv', warm_up, 1024, args)
     for name in args.graphs:
         note(name)
         torch.manual_seed(0)

@@ -13,6 +13,9 @@ from .balance import empty_rows
 from .jit import opaque
 from .matrix import Csr, SparseMatrix, working_dtype
 
+# Below this many edges times channels, a row per edge costs less than sorting.
+_MIN_FUSED_WORK = 2**14
+
 
 @opaque(lambda ptr, col, value, x: x.new_empty(ptr.size(0) - 1, x.size(1)))
 def csr_product(
@@ -117,6 +120,11 @@ def _needs_grad(*tensors: Tensor | None) -> bool:
     )
 
 
+def _is_tiny(num_edges: int, x: Tensor) -> bool:
+    # On a GPU, a scatter would give up the fixed order of each sum.
+    return num_edges * max(x.size(1), 16) < _MIN_FUSED_WORK and x.is_cpu
+
+
 def _check_features(x: Tensor, num_rows: int, name: str) -> None:
     if not x.is_floating_point():
         raise TypeError(f"'{name}' must hold floats (got {x.dtype})")
@@ -141,7 +149,14 @@ def spmm(adjacency: Adjacency | SparseMatrix, x: Tensor) -> Tensor:
     if isinstance(matrix, Adjacency):
         matrix = matrix.weighted_matrix()
     _check_features(x, matrix.shape[1], 'x')
-    wide, rows = x.to(working_dtype(x.dtype)), matrix.csr()
+    wide = x.to(working_dtype(x.dtype))
+    if _is_tiny(len(matrix.row), x):
+        messages = wide.index_select(0, matrix.col)
+        if matrix.value is not None:
+            messages = messages * matrix.value.to(wide.dtype).unsqueeze(1)
+        out = wide.new_zeros(matrix.shape[0], x.size(1))
+        return out.index_add_(0, matrix.row, messages).to(x.dtype)
+    rows = matrix.csr()
     if _needs_grad(x, matrix.value):
         out = _Product.apply(wide, matrix.value, rows, matrix.csr(True))
     else:
@@ -170,6 +185,9 @@ def pair_dot(x_src: Tensor, x_dst: Tensor, pairs: Tensor | Adjacency) -> Tensor:
         )
     dtype = torch.promote_types(x_src.dtype, x_dst.dtype)
     left, right = x_src.to(working_dtype(dtype)), x_dst.to(working_dtype(dtype))
+    if _is_tiny(pairs.num_edges, left):
+        ends = left.index_select(0, pairs.src), right.index_select(0, pairs.dst)
+        return torch.mul(*ends).sum(dim=1).to(dtype)
     if left is right:  # `torch.compile` refuses one tensor as two inputs.
         right = right.view_as(right)
     rows = pairs.matrix().csr(transpose=True)

@@ -34,9 +34,8 @@ def train(model: str, kind: str, args: argparse.Namespace) -> float | None:
     """Counts loading the data, preparing the graph and a few steps."""
     for name in LAZY_IMPORTS:
         importlib.import_module(name)
-    if kind == 'baseline':
-        # It borrows our loader, but only we should pay for Numba's compiler.
-        importlib.import_module('numba').njit(lambda: 0)()
+    # Numba loads most of itself, about 70 MB, on its first compilation.
+    importlib.import_module('numba').njit(lambda: 0)()
     torch.manual_seed(0)
 
     def run() -> None:

@@ -32,6 +32,8 @@ from .inputs import (
     typed_rows,
 )
 
+_MIN_RECOMPUTED_ROWS = 512
+
 
 class IGMCConv(FusedConv):
     r"""The relational graph convolution from `"Inductive Matrix Completion
@@ -191,6 +193,7 @@ class IGMCConv(FusedConv):
         return (
             x.requires_grad
             and x.dim() == 2
+            and len(x) >= _MIN_RECOMPUTED_ROWS
             and not (matrix.value is not None and matrix.value.requires_grad)
             and not torch.compiler.is_compiling()
             and not torch.is_autocast_enabled(x.device.type)

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.parameter import is_lazy
+from torch.utils.checkpoint import checkpoint
 from torch_geometric.nn.inits import glorot
 from torch_geometric.typing import Adj, Size
 
@@ -13,7 +14,7 @@ from torch_geometric_rec.ops.checks import (
     check_choice,
     check_rate,
 )
-from torch_geometric_rec.ops.dense import matmul
+from torch_geometric_rec.ops.dense import ROUND_ROWS, matmul
 
 from .fused import FusedConv
 from .inputs import (
@@ -30,6 +31,8 @@ from .norm import POWERS, Degree, propagation, tap_own
 
 # The normalisation and the self-loops of each variant.
 _DEFAULTS = {'code': ('left', 'before'), 'paper': ('symmetric', 'none')}
+_BLOCK_SIZE = 2**20
+_RECOMPUTE: Any = {'use_reentrant': False, 'preserve_rng_state': False}
 
 
 class NGCFConv(FusedConv):
@@ -158,16 +161,32 @@ class NGCFConv(FusedConv):
             loop_weight,
         ).apply(self, x, targets)
 
+        if own.numel() < 2 * _BLOCK_SIZE or torch.compiler.is_compiling():
+            out = self._combine(neighbors, own)
+        else:
+            # In blocks that stay in the cache, and that the gradient computes
+            # again, which is as fast as reading them back from memory.
+            rows = ROUND_ROWS * max(
+                1, _BLOCK_SIZE // ROUND_ROWS // own.size(-1)
+            )
+            blocks = zip(neighbors.split(rows, dim=-2), own.split(rows, dim=-2))
+            outs = [checkpoint(self._combine, *b, **_RECOMPUTE) for b in blocks]
+            out = torch.cat(outs, dim=-2)
+        return dropout(out, self.dropout, self.training)
+
+    def _combine(self, neighbors: Tensor, own: Tensor) -> Tensor:
         paper = self.variant == 'paper'
-        bias = (None, None) if self.bias is None else self.bias[:, 0].unbind()
+        bias = (
+            (None, None)
+            if self.bias is None
+            else self.bias.view(2, -1).unbind()
+        )
         first = neighbors + own if paper else neighbors
         first = matmul(first, self.weight_sum, bias[0])
         second = matmul(neighbors * own, self.weight_product, bias[1])
         if paper:
-            out = self._activate(first + second)
-        else:
-            out = self._activate(first) + self._activate(second)
-        return dropout(out, self.dropout, self.training)
+            return self._activate(first + second)
+        return self._activate(first).add_(self._activate(second))
 
     def _activate(self, x: Tensor) -> Tensor:
         return F.leaky_relu(x, self.negative_slope)
