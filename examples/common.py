@@ -94,7 +94,7 @@ def recipe_for(
     recipe = get_recipe(
         model or args.model, args.dataset, args.preset, **settings
     )
-    if args.epochs is None:
+    if args.epochs is None or recipe.epochs == 0:
         return recipe
     first = getattr(recipe, 'warm_start', None)
     if first is not None:

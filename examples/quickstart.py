@@ -1,28 +1,37 @@
-"""Trains LR-GCCF on synthetic data and recommends items. Downloads nothing."""
+"""From a file of interactions to recommendations.
+
+Without a file it uses synthetic data, and downloads nothing.
+"""
 
 import argparse
+import sys
 
-import torch
-
+from torch_geometric_rec import Recommender, compare, read_interactions
 from torch_geometric_rec.datasets import SyntheticRatings
-from torch_geometric_rec.nn import LRGCCF, Popularity
-from torch_geometric_rec.training import evaluate, fit
+from torch_geometric_rec.training.recipes import RECIPES
+from torch_geometric_rec.transforms import InteractionSplit
 
-argparse.ArgumentParser(description=__doc__).parse_args()
-torch.manual_seed(0)
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument('file', nargs='?', help='a table of users and their items')
+for role in ('user', 'item', 'rating'):
+    parser.add_argument(f'--{role}', help='its column (default: detected)')
+parser.add_argument('--model', default='lightgcn', choices=RECIPES)
+parser.add_argument('--save', help='a file for the recommender')
+args = parser.parse_args()
 
-data = SyntheticRatings()[0]  # Training edges, and held-out pairs to test on.
-num_users, num_items = data['user'].num_nodes, data['item'].num_nodes
+try:
+    if args.file is None:
+        data = SyntheticRatings(test_ratio=0)[0]
+    else:
+        data = read_interactions(args.file, args.user, args.item, args.rating)
 
-model = LRGCCF(num_users, num_items)
-fit(model, data)
+    # A tenth is held out, to see how good the model is.
+    _, _, test = InteractionSplit(num_val=0, num_test=0.1)(data)
+    print(compare([Recommender(args.model).fit(test)], test).round(4))
 
-users = torch.arange(3)
-_, items = model.recommend(data, users, k=5)
-for user, row in zip(users.tolist(), items.tolist()):
-    print(f'User {user} may like the items {row}')
-
-baseline = Popularity(num_users, num_items)
-for name, scored in (('Popularity', baseline), ('LR-GCCF', model)):
-    recall, ndcg = evaluate(scored, data, k=20).values()
-    print(f'{name:>10}: Recall@20 {recall:.4f}, NDCG@20 {ndcg:.4f}')
+    rec = Recommender(args.model).fit(data)
+    print(rec.recommend(rec.id_map.to_raw('user')[:2], k=5).to_string())
+    if args.save is not None:
+        rec.save(args.save)
+except (OSError, ValueError) as error:
+    sys.exit(str(error))

@@ -44,3 +44,6 @@ def either_path(request, monkeypatch):
         monkeypatch.setattr(
             'torch_geometric_rec.nn.conv.igmc_conv._MIN_RECOMPUTED_ROWS', 0
         )
+        monkeypatch.setattr(
+            'torch_geometric_rec.nn.conv.ngcf_conv._BLOCK_SIZE', 1
+        )

@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from torch_geometric_rec.ops import dense
+from torch_geometric_rec.ops import dense, rows
 
 
 def assert_same_function(ours, plain, *inputs):
@@ -26,18 +26,18 @@ def test_matmul(num_rows, monkeypatch):
 def test_take_rows(num_rows):
     rows, x = torch.tensor([4, 0, 4]), torch.randn(num_rows, 64)
     assert_same_function(
-        lambda x: dense.take_rows(x, rows), lambda x: x[rows], x
+        lambda x: rows.take_rows(x, rows), lambda x: x[rows], x
     )
 
 
 def test_row_norms():
     x = torch.randn(9, 5)
-    assert_same_function(dense.unit_rows, F.normalize, x)
-    assert_same_function(dense.squared_norms, lambda x: (x * x).sum(1), x)
+    assert_same_function(rows.unit_rows, F.normalize, x)
+    assert_same_function(rows.squared_norms, lambda x: (x * x).sum(1), x)
 
 
 def test_zero_rows_stay_zero():
     x = torch.zeros(2, 3, requires_grad=True)
-    out = dense.unit_rows(x)
+    out = rows.unit_rows(x)
     out.sum().backward()
     assert not out.any() and not x.grad.any()

@@ -14,6 +14,7 @@ from torch_geometric_rec.ops import (
 from torch_geometric_rec.ops.index import _sort_with_torch, sort_by_row
 from torch_geometric_rec.ops.spectral import top_singular_vectors
 
+pytestmark = pytest.mark.usefixtures('either_path')
 seeds = pytest.mark.parametrize('seed', range(20))
 
 

@@ -1,3 +1,4 @@
+from .blending import fit_blend
 from .distributed import alone, world
 from .evaluation import evaluate, ranking_metrics
 from .history import History
@@ -14,6 +15,7 @@ __all__ = [
     'evaluate',
     'evaluate_sampled',
     'fit',
+    'fit_blend',
     'get_recipe',
     'ogb_metrics',
     'ranking_metrics',

@@ -26,7 +26,10 @@ from torch_geometric_rec.nn import (
 )
 from torch_geometric_rec.ops import Adjacency
 
-pytestmark = pytest.mark.filterwarnings('ignore:Sparse (CS|invariant)')
+pytestmark = [
+    pytest.mark.filterwarnings('ignore:Sparse (CS|invariant)'),
+    pytest.mark.usefixtures('either_path'),
+]
 WIDTH = 4
 
 
@@ -318,6 +321,7 @@ def test_hooks(layer, stage):
 
 
 @five
+@pytest.mark.parametrize('either_path', ['large'], indirect=True)
 def test_fused_path_keeps_nothing_per_edge_and_channel(layer):
     conv, g = layer.make().double(), Graph(layer, (30, 30), num_edges=800)
     with torch.profiler.profile(record_shapes=True) as profile:

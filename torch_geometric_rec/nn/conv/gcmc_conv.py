@@ -121,6 +121,14 @@ class GCMCConv(FusedConv):
             torch.nn.init.uniform_(self.weight, -bound, bound)
         zeros(self.bias)
 
+    def adjacent_rating_penalty(self) -> Tensor:
+        r"""IGMC's regulariser ARR,
+        :math:`\sum_r \Vert \mathbf{W}_{r+1} - \mathbf{W}_r \Vert_F^2`.
+        """
+        blocks = self.weight.unflatten(1, (self.num_relations, -1))
+        steps = blocks[:, 1:] if self.ordinal else blocks.diff(dim=1)
+        return steps.square().sum()
+
     def forward(
         self,
         x: Features,

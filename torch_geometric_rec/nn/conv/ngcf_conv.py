@@ -161,8 +161,9 @@ class NGCFConv(FusedConv):
             loop_weight,
         ).apply(self, x, targets)
 
+        weights = (self.weight_sum, self.weight_product, self.bias)
         if own.numel() < 2 * _BLOCK_SIZE or torch.compiler.is_compiling():
-            out = self._combine(neighbors, own)
+            out = self._combine(neighbors, own, *weights)
         else:
             # In blocks that stay in the cache, and that the gradient computes
             # again, which is as fast as reading them back from memory.
@@ -170,20 +171,26 @@ class NGCFConv(FusedConv):
                 1, _BLOCK_SIZE // ROUND_ROWS // own.size(-1)
             )
             blocks = zip(neighbors.split(rows, dim=-2), own.split(rows, dim=-2))
-            outs = [checkpoint(self._combine, *b, **_RECOMPUTE) for b in blocks]
+            outs = [
+                checkpoint(self._combine, *b, *weights, **_RECOMPUTE)
+                for b in blocks
+            ]
             out = torch.cat(outs, dim=-2)
         return dropout(out, self.dropout, self.training)
 
-    def _combine(self, neighbors: Tensor, own: Tensor) -> Tensor:
+    def _combine(
+        self,
+        neighbors: Tensor,
+        own: Tensor,
+        weight_sum: Tensor,
+        weight_product: Tensor,
+        biases: Tensor | None,
+    ) -> Tensor:
         paper = self.variant == 'paper'
-        bias = (
-            (None, None)
-            if self.bias is None
-            else self.bias.view(2, -1).unbind()
-        )
+        bias = (None, None) if biases is None else biases.view(2, -1).unbind()
         first = neighbors + own if paper else neighbors
-        first = matmul(first, self.weight_sum, bias[0])
-        second = matmul(neighbors * own, self.weight_product, bias[1])
+        first = matmul(first, weight_sum, bias[0])
+        second = matmul(neighbors * own, weight_product, bias[1])
         if paper:
             return self._activate(first + second)
         return self._activate(first).add_(self._activate(second))

@@ -1,5 +1,6 @@
 from .base import Ranker, RankingModel, RatingModel
 from .bias_baseline import BiasBaseline
+from .blend import RankingBlend, RatingBlend
 from .gcmc import GCMC
 from .graph_filter import GraphFilter
 from .igmc import IGMC
@@ -23,7 +24,9 @@ __all__ = [
     'LightGCN',
     'Popularity',
     'Ranker',
+    'RankingBlend',
     'RankingModel',
+    'RatingBlend',
     'RatingModel',
     'SpectralEmbedding',
 ]

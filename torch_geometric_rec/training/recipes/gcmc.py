@@ -12,12 +12,20 @@ from .base import Recipe, Settings
 from .rating import RatingRecipe, feature_widths
 
 _SIDE_GRAPHS = {'side': 'graphs', 'side_channels': 64}
+_REGULARISED = {'arr': 7.0, 'error_weight': 1.25}
 _MAX_WEIGHTS = 2**25
 
 
 @dataclasses.dataclass(frozen=True)
 class GCMCRecipe(RatingRecipe):
-    """Cross-entropy over the levels in full batches, with averaged weights."""
+    """Cross-entropy over the levels in full batches, with averaged weights.
+
+    Args:
+        arr (float): The weight of the adjacent rating regulariser against the
+            loss summed over all ratings.
+        error_weight (float): That of the prediction's squared error, as a
+            share of the ratings' variance.
+    """
 
     model_class = GCMC
     datasets: ClassVar[Settings] = {
@@ -42,6 +50,12 @@ class GCMCRecipe(RatingRecipe):
     }
     presets: ClassVar[dict[str, Settings]] = {
         'features': {None: dict(model_args={'side': 'features'})},
+        'best': {
+            None: dict(_REGULARISED, epochs=1500),
+            'ml-100k': dict(epochs=3000, model_args={'side': 'features'}),
+            'flixster': dict(epochs=300, eval_every=10, patience=8),
+            'douban': dict(epochs=600, eval_every=25, patience=6),
+        },
     }
 
     epochs: int = 500
@@ -49,12 +63,15 @@ class GCMCRecipe(RatingRecipe):
     ema_decay: float | None = 0.995
     batch_size: int | None = None
     drop_last: bool = True
+    arr: float = 0.0
+    error_weight: float = 0.0
 
     def general(self, graph: PreparedGraph) -> Recipe:
         # Every node has a row of weights, so many nodes get narrower ones.
         width = min(max(_MAX_WEIGHTS // graph.num_nodes, 50), 500)
         return self.replace(
-            epochs=2000,
+            **_REGULARISED,
+            epochs=1500,
             eval_every=25,
             patience=6,
             model_args={'hidden_channels': width},
@@ -72,4 +89,16 @@ class GCMCRecipe(RatingRecipe):
         logits = model.logits(graph, batch.pairs)
         target = model.rating_types(graph)[batch.position]
         # As one sample of many positions, which suits the decoder's layout.
-        return cross_entropy(logits.T.unsqueeze(0), target.unsqueeze(0))
+        loss = cross_entropy(logits.T.unsqueeze(0), target.unsqueeze(0))
+        if self.error_weight > 0:
+            error = (model.expected_rating(logits) - batch.rating).square()
+            variance = graph.memo('variance', lambda: _variance(graph.rating))
+            loss = loss + self.error_weight / variance * error.mean()
+        if self.arr > 0:
+            penalty = model.conv.adjacent_rating_penalty()
+            loss = loss + self.arr / graph.pairs.num_edges * penalty
+        return loss
+
+
+def _variance(rating: Any) -> float:
+    return float(rating.var(correction=0)) or 1.0

@@ -42,6 +42,7 @@ class IGMCRecipe(RatingRecipe):
     }
     presets: ClassVar[dict[str, Settings]] = {
         'features': {None: dict(features=True)},
+        'short': {None: dict(epochs=12)},
         'published': {
             None: _PUBLISHED,
             'ml-100k': dict(
@@ -70,7 +71,11 @@ class IGMCRecipe(RatingRecipe):
             eval_every=1,
             patience=4,
             ema_decay=0.995,
-            model_args={'max_nodes_per_hop': 100},
+            model_args={
+                'max_nodes_per_hop': 100,
+                'edge_dropout': 0,
+                'dropout': 0,
+            },
         )
 
     def graph_args(self, graph: PreparedGraph) -> dict[str, Any]:

@@ -40,8 +40,11 @@ def general_softmax(
     recipe: RankingRecipe, graph: PreparedGraph, **settings: Any
 ) -> Recipe:
     # A larger catalogue needs finer distinctions.
-    temperature = 0.13 if graph.num_items >= _MIN_SPARSE_ITEMS else 0.2
-    recipe = recipe.replace(**SOFTMAX, temperature=temperature)
+    large = graph.num_items >= _MIN_SPARSE_ITEMS
+    temperature, power = (0.13, 0.08) if large else (0.3, 0.2)
+    recipe = recipe.replace(**SOFTMAX).replace(
+        temperature=temperature, model_args={'popularity_power': power}
+    )
     return RankingRecipe.general(recipe, graph).replace(**settings)
 
 
