@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from torch_geometric_rec import Recommender
+
 EXAMPLES = pathlib.Path(__file__).parents[1] / 'examples'
 SHORT = '--dataset synthetic --epochs 1'
 RANKING = r'Test Recall@20: 0\.\d{4}, NDCG@20: 0\.\d{4}'
@@ -33,9 +35,18 @@ def small(monkeypatch, synthetic):
 
 def test_quickstart_beats_popularity(run):
     output = run('quickstart.py')
-    popularity, ours = map(float, re.findall(r'Recall@20 ([\d.]+)', output))
-    assert ours > 2 * popularity
-    assert 'User 0 may like' in output
+    ours, popular = re.findall(r'^(?:lightgcn|popularity) +(\S+)', output, re.M)
+    assert float(ours) > 2 * float(popular)
+
+
+def test_quickstart_takes_a_file(run):
+    rows = [f'c{n % 30};sku-{n * n % 41}' for n in range(400)]
+    pathlib.Path('log.csv').write_text('\n'.join(['buyer;bought', *rows]))
+    options = '--user buyer --item bought --model mf --save log.rec'
+    assert 'sku-' in run(f'quickstart.py log.csv {options}')
+    assert len(Recommender.load('log.rec').recommend('c3', k=2)) == 2
+    with pytest.raises(SystemExit, match='missing.csv'):
+        run('quickstart.py missing.csv')
 
 
 @pytest.mark.parametrize(
@@ -44,6 +55,8 @@ def test_quickstart_beats_popularity(run):
         ('gcmc.py', r'Test RMSE: \d\.\d{4}'),
         ('gcmc.py --preset features', r'Test RMSE: \d\.\d{4}'),
         ('igmc.py --preset features', r'Test RMSE: \d\.\d{4}'),
+        ('best.py', r'Test RMSE: \d\.\d{4}'),
+        ('best.py --blend', r'Test RMSE: \d\.\d{4}'),
         ('lr_gccf.py', RANKING),
         ('ngcf.py', RANKING),
         ('ngcf.py --preset published', RANKING),

@@ -227,16 +227,16 @@ def test_unsupported_calls_name_the_models_that_do(fitted, name):
 
 def test_the_docs_say_which_model_supports_what():
     page = pathlib.Path(__file__).parents[2] / 'docs' / 'recommender.md'
-    rows = re.findall(r'^\| (`.*?) \| (.*) \|$', page.read_text(), re.MULTILINE)
+    rows = re.findall(r'^\| (`.*?) \|(.*)\|$', page.read_text(), re.MULTILINE)
     cells = {
-        name: rest.split(' | ')[-3:]
+        name: rest.split('|')[-3:]
         for names, rest in rows
         for name in re.findall('`(.*?)`', names)
         if name in RECIPES
     }
     assert set(cells) == set(RECIPES)
     for place, call in enumerate(['explain', 'similar_items', 'embeddings']):
-        says = {name for name, row in cells.items() if row[place] == 'yes'}
+        says = {name for name, row in cells.items() if 'yes' in row[place]}
         assert says == set(SUPPORT[call])
 
 

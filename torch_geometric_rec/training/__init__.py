@@ -3,7 +3,13 @@ from .distributed import alone, world
 from .evaluation import evaluate, ranking_metrics
 from .history import History
 from .loop import fit
-from .recipes import RankingRecipe, RatingRecipe, Recipe, get_recipe
+from .recipes import (
+    RankingRecipe,
+    RatingRecipe,
+    Recipe,
+    SpectralRecipe,
+    get_recipe,
+)
 from .sampled_metrics import evaluate_sampled, ogb_metrics
 
 __all__ = [
@@ -11,6 +17,7 @@ __all__ = [
     'RankingRecipe',
     'RatingRecipe',
     'Recipe',
+    'SpectralRecipe',
     'alone',
     'evaluate',
     'evaluate_sampled',

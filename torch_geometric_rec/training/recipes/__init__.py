@@ -15,6 +15,7 @@ from .ngcf import NGCFRecipe
 from .ranking import RankingRecipe
 from .rating import RatingRecipe
 from .sgnn import MFRecipe, SGNNRecipe
+from .softmax import SpectralRecipe
 
 RECIPES: dict[str, type[Recipe]] = {
     'gc-mc': GCMCRecipe,
@@ -78,4 +79,10 @@ def get_recipe(
     return recipe.replace(**settings)
 
 
-__all__ = ['RankingRecipe', 'RatingRecipe', 'Recipe', 'get_recipe']
+__all__ = [
+    'RankingRecipe',
+    'RatingRecipe',
+    'Recipe',
+    'SpectralRecipe',
+    'get_recipe',
+]

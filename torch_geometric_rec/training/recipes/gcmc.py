@@ -71,7 +71,7 @@ class GCMCRecipe(RatingRecipe):
         width = min(max(_MAX_WEIGHTS // graph.num_nodes, 50), 500)
         return self.replace(
             **_REGULARISED,
-            epochs=1500,
+            epochs=1000,
             eval_every=25,
             patience=6,
             model_args={'hidden_channels': width},

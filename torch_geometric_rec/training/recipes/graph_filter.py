@@ -15,11 +15,13 @@ class GraphFilterRecipe(Recipe):
 
     model_class = GraphFilter
     datasets: ClassVar[Settings] = {
+        'yelp2018': dict(model_args={'flatness': 4, 'degree_power': 0.2}),
         'amazon-book': dict(model_args={'flatness': 10, 'degree_power': 0.0}),
     }
     presets: ClassVar[dict[str, Settings]] = {
         'gf-cf': {
             None: dict(model_args={'variant': 'gf-cf'}),
+            'yelp2018': dict(model_args={'degree_power': 0.5}),
             'amazon-book': dict(model_args={'rank': 0}),
         },
     }

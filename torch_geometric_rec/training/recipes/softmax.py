@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any
 
+import torch
+
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.nn import SpectralEmbedding
 
@@ -10,11 +12,12 @@ from .base import Recipe
 from .ranking import RankingRecipe
 
 _MAX_WIDE_NODES = 200_000
-_MIN_SPARSE_ITEMS = 5_000
 
 
 @dataclasses.dataclass(frozen=True)
 class SpectralRecipe(RankingRecipe):
+    r"""A warm start from :class:`~torch_geometric_rec.nn.SpectralEmbedding`."""
+
     model_class = SpectralEmbedding
 
     epochs: int = 0
@@ -39,9 +42,16 @@ SOFTMAX: dict[str, Any] = dict(
 def general_softmax(
     recipe: RankingRecipe, graph: PreparedGraph, **settings: Any
 ) -> Recipe:
-    # A larger catalogue needs finer distinctions.
-    large = graph.num_items >= _MIN_SPARSE_ITEMS
-    temperature, power = (0.13, 0.08) if large else (0.3, 0.2)
+    # A catalogue that is wider in effect needs finer distinctions, and less of
+    # a prior. The two curves pass through ML-100K's and Gowalla's best values.
+    degree = graph.pairs.degree()[1].double()
+    entropy = torch.special.entr(degree / degree.sum().clamp(min=1)).sum()
+    breadth = min(max(float(entropy.exp()) / 800, 1), 100)
+    # Rounded, so that a checkpoint's settings match on another machine.
+    temperature, power = (
+        round(0.3 / breadth**0.27, 3),
+        round(0.25 / breadth ** (1 / 3), 3),
+    )
     recipe = recipe.replace(**SOFTMAX).replace(
         temperature=temperature, model_args={'popularity_power': power}
     )
