@@ -3,7 +3,8 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from torch_geometric_rec.ops import dense, rows
+from torch_geometric_rec.ops import dense
+from torch_geometric_rec.ops.rows import squared_norms, take_rows, unit_rows
 
 
 def assert_same_function(ours, plain, *inputs):
@@ -22,22 +23,20 @@ def test_matmul(num_rows, monkeypatch):
     assert_same_function(dense.matmul, lambda x, w, b: x @ w + b, *inputs)
 
 
-@pytest.mark.parametrize('num_rows', [5, 70_000])
+@pytest.mark.parametrize('num_rows', [5, 140_000])
 def test_take_rows(num_rows):
     rows, x = torch.tensor([4, 0, 4]), torch.randn(num_rows, 64)
-    assert_same_function(
-        lambda x: rows.take_rows(x, rows), lambda x: x[rows], x
-    )
+    assert_same_function(lambda x: take_rows(x, rows), lambda x: x[rows], x)
 
 
 def test_row_norms():
     x = torch.randn(9, 5)
-    assert_same_function(rows.unit_rows, F.normalize, x)
-    assert_same_function(rows.squared_norms, lambda x: (x * x).sum(1), x)
+    assert_same_function(unit_rows, F.normalize, x)
+    assert_same_function(squared_norms, lambda x: (x * x).sum(1), x)
 
 
 def test_zero_rows_stay_zero():
     x = torch.zeros(2, 3, requires_grad=True)
-    out = rows.unit_rows(x)
+    out = unit_rows(x)
     out.sum().backward()
     assert not out.any() and not x.grad.any()

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
 from .allocator import expect_blocks
 from .matrix import working_dtype
@@ -60,9 +61,7 @@ class _Inner(torch.autograd.Function):
     def forward(ctx: Any, a: Tensor, b: Tensor) -> Tensor:
         ctx.save_for_backward(a, b)
         shape = (a.size(1), b.size(1), 1, 1)
-        out = torch.nn.grad.conv2d_weight(
-            _image(b), shape, _image(a), dilation=_DILATION
-        )
+        out = conv2d_weight(_image(b), shape, _image(a), dilation=_DILATION)
         return out.reshape(shape[:2]).clone()
 
     @staticmethod
