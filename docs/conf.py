@@ -8,5 +8,6 @@ myst_heading_anchors = 3
 autodoc_member_order = 'bysource'
 autodoc_typehints = 'none'
 autodoc_inherit_docstrings = False
+html_title = project
 html_theme = 'furo'
 html_show_copyright = False

@@ -29,9 +29,8 @@ else:
     split = InteractionSplit(num_val=0.1, seed=args.seed)
     if args.dataset == 'yelp2018':
         # Its lists are in order of time, and the latest items are the test.
-        data[RATES].time = 1 + torch.arange(data[RATES].num_edges).to(
-            args.device
-        )
+        order = torch.arange(data[RATES].num_edges, device=args.device)
+        data[RATES].time = order + 1
         split = InteractionSplit(num_val=0.1, method='last')
     val = split(data)[1]
     models = [recipe.build(val) for recipe in recipes]

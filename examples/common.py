@@ -3,7 +3,9 @@
 import argparse
 import os
 import pathlib
+import pickle
 import sys
+from typing import Any
 
 # Huge pages spare large tensors their page faults. torch reads this at its
 # first allocation, so it comes before the imports.
@@ -12,22 +14,40 @@ os.environ.setdefault('THP_MEM_ALLOC_ENABLE', '1')
 import torch
 from torch_geometric.data import HeteroData
 
-from torch_geometric_rec.datasets import (
-    DATASET_NAMES,
-    DownloadError,
-    get_dataset,
-)
+from torch_geometric_rec.datasets import DATASET_NAMES, get_dataset
+from torch_geometric_rec.plot import new_axes
 from torch_geometric_rec.training import Recipe, fit, get_recipe, world
 from torch_geometric_rec.training.recipes import RECIPES
 
 WITH_SIDE_GRAPHS = ('flixster', 'douban', 'yahoo-music')
 LABELS = {'rmse': 'RMSE', 'recall': 'Recall', 'ndcg': 'NDCG', 'f1': 'F1'}
+# The package raises these for bad input, with a message that names the cause.
+MISTAKES = (FloatingPointError, ImportError, OSError, ValueError)
+
+
+def print_mistake(kind: type, error: BaseException, traceback: Any) -> None:
+    """`python -X dev` shows the traceback too."""
+    if issubclass(kind, MISTAKES) and not sys.flags.dev_mode:
+        print(f'{sys.argv[0]}: error: {error}', file=sys.stderr)
+    else:
+        sys.__excepthook__(kind, error, traceback)
+
+
+sys.excepthook = print_mistake
 
 
 def count(text: str) -> int:
     if int(text) < 0:
         raise ValueError(text)
     return int(text)
+
+
+def output_file(text: str) -> pathlib.Path:
+    """Refuses before a training what would fail after it."""
+    path = pathlib.Path(text)
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write a file at '{path}'")
+    return path
 
 
 def device(text: str) -> torch.device:
@@ -49,10 +69,12 @@ def make_parser(
     add = parser.add_argument
     add('--dataset', default=dataset, choices=DATASET_NAMES, metavar='NAME',
         help=f'{", ".join(DATASET_NAMES)} (default: {dataset})')  # fmt: skip
-    add('--root', default='data', help='where datasets are kept')
+    add(
+        '--root', default='data', help='where datasets are kept (default: data)'
+    )
     add('--epochs', type=count, help='the number of passes over the data')
-    add('--seed', type=int, default=0)
-    add('--device', type=device, default='cpu')
+    add('--seed', type=int, default=0, help='for weights and batches')
+    add('--device', type=device, default='cpu', help='cpu (default) or cuda')
     parser.set_defaults(model=model, preset=None)
     if model is not None:
         add('--checkpoint', help='a folder from which a killed run goes on')
@@ -69,7 +91,9 @@ def experiment_parser(
     parser = make_parser(description, dataset)
     parser.set_defaults(epochs=epochs)
     picture = pathlib.Path(sys.argv[0]).with_suffix('.png').name
-    parser.add_argument('--out', default=picture, help=f'(default: {picture})')
+    parser.add_argument('--out', type=output_file, default=picture,
+                        help=f'the picture (default: {picture})')  # fmt: skip
+    new_axes()  # A missing Matplotlib shows before the training.
     return parser
 
 
@@ -79,10 +103,7 @@ def load(
     """Returns a dataset's graph with its test pairs, and seeds torch."""
     name = name or args.dataset
     side = {'side_graphs': True} if name in WITH_SIDE_GRAPHS else {}
-    try:
-        data = get_dataset(name, args.root, **side, **options)[0]
-    except DownloadError as error:
-        sys.exit(str(error))
+    data = get_dataset(name, args.root, **side, **options)[0]
     torch.manual_seed(args.seed)
     return data.to(args.device)
 
@@ -116,7 +137,13 @@ def igmc_for(args: argparse.Namespace, data: HeteroData) -> torch.nn.Module:
     if args.load is None:
         return trained(recipe, data, args.seed)
     model = recipe.build(data)
-    model.load_state_dict(torch.load(args.load, args.device, weights_only=True))
+    try:
+        weights = torch.load(args.load, args.device, weights_only=True)
+        model.load_state_dict(weights)
+    except (EOFError, RuntimeError, TypeError, pickle.PickleError) as error:
+        raise ValueError(
+            f"'{args.load}' is not from igmc.py --dataset {args.dataset} --save"
+        ) from error
     return model.eval()
 
 

@@ -12,7 +12,13 @@ from torch_geometric_rec.plot import new_axes, plot_bars, plot_lines
 from torch_geometric_rec.training import evaluate
 
 parser = experiment_parser(__doc__, 'ml-100k', epochs=None)
-parser.add_argument('--depths', type=int, nargs='+', default=[0, 1, 2, 3, 4])
+parser.add_argument(
+    '--depths',
+    type=int,
+    nargs='+',
+    default=[0, 1, 2, 3, 4],
+    help='the numbers of layers',
+)
 args = parser.parse_args()
 data = load(args)
 
@@ -36,9 +42,8 @@ for name, preset in (('NGCF', 'scratch'), ('LR-GCCF', None)):
     for index in group.unique().tolist():
         part = data.without_held_out()
         part[RATES].edge_label_index = pairs[:, group == index]
-        by_activity[name][f'≤ {limits[index]}'] = evaluate(model, part)[
-            'recall@20'
-        ]
+        recall = evaluate(model, part)['recall@20']
+        by_activity[name][f'≤ {limits[index]}'] = recall
 
 left, right = new_axes(1, 2)[0]
 labels = dict(ylabel='Test Recall@20', title=args.dataset)

@@ -5,12 +5,12 @@ follows the paper's longer schedule.
 """
 
 import torch
-from common import load, make_parser, recipe_for, report
+from common import load, make_parser, output_file, recipe_for, report
 
 from torch_geometric_rec.training import evaluate, fit, world
 
 parser = make_parser(__doc__, 'ml-100k', 'igmc')
-parser.add_argument('--save', help='a file for the weights')
+parser.add_argument('--save', type=output_file, help='a file for the weights')
 args = parser.parse_args()
 data = load(args)
 

@@ -12,9 +12,15 @@ from torch_geometric_rec.transforms import Sparsify
 
 parser = experiment_parser(__doc__, 'ml-100k', epochs=5)
 parser.add_argument(
-    '--ratios', type=float, nargs='+', default=[0.2, 0.1, 0.05, 0.01]
+    '--ratios',
+    type=float,
+    nargs='+',
+    default=[0.2, 0.1, 0.05, 0.01],
+    help='the shares to keep',
 )
-parser.add_argument('--gcmc-epochs', type=int, default=200)
+parser.add_argument(
+    '--gcmc-epochs', type=int, default=200, help="GC-MC's passes over the data"
+)
 args = parser.parse_args()
 data = load(args)
 

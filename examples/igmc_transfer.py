@@ -19,6 +19,8 @@ parser.add_argument(
 )
 args = parser.parse_args()
 others = {name: load(args, name) for name in args.to}
+if not all('rating' in data[RATES] for data in others.values()):
+    parser.error('--to takes only datasets with ratings')
 model = igmc_for(args, load(args))
 
 for ax, (name, data) in zip(

@@ -24,8 +24,9 @@ parser.add_argument('--neighbors', type=int, nargs='+', default=[10, 10],
 args = parser.parse_args()
 if not (WITH_TORCH_SPARSE or WITH_PYG_LIB):
     sys.exit(
-        'LinkNeighborLoader needs torch-sparse or pyg-lib. '
-        'docs/ecosystem.md says how to install torch-sparse.'
+        'LinkNeighborLoader needs torch-sparse or pyg-lib: pip install '
+        'setuptools wheel ninja && pip install --no-build-isolation '
+        'torch-scatter torch-sparse'
     )
 
 data = load(args).cpu()  # The loader samples on the CPU.

@@ -22,7 +22,11 @@ DROPOUTS = {
 
 parser = experiment_parser(__doc__, 'ml-100k', epochs=None)
 parser.add_argument(
-    '--rates', type=float, nargs='+', default=[0, 0.1, 0.3, 0.6]
+    '--rates',
+    type=float,
+    nargs='+',
+    default=[0, 0.1, 0.3, 0.6],
+    help='the dropout rates',
 )
 args = parser.parse_args()
 args.preset = 'scratch'

@@ -11,6 +11,7 @@ from common import load, make_parser, recipe_for, report
 
 from torch_geometric_rec.data import RATES
 from torch_geometric_rec.training import evaluate, fit
+from torch_geometric_rec.transforms import InteractionSplit
 
 SAMPLE_SIZES = {'amazon-electronics': 4096, 'ml-1m-sgnn': 1024}
 
@@ -20,11 +21,14 @@ parser.add_argument(
     nargs='+',
     choices=['sf', 'rm', 'pe'],
     default=['sf', 'rm', 'pe'],
+    help='those of SGNN to train',
 )
 args = parser.parse_args()
-if args.dataset not in SAMPLE_SIZES:
-    parser.error(f'the protocol covers only {" and ".join(SAMPLE_SIZES)}')
-val, test = load(args, split='val'), load(args)
+if args.dataset in SAMPLE_SIZES:
+    val, test = load(args, split='val'), load(args)
+else:  # The authors have no split or sample size for it.
+    test, val, whole = InteractionSplit(seed=args.seed)(load(args))
+    test[RATES].edge_label_index = whole[RATES].edge_label_index
 pairs = test[RATES].edge_label_index
 generator = torch.Generator().manual_seed(args.seed)
 
@@ -39,7 +43,7 @@ def run(name, model, recipe):
 
     def score_sample(model, record):
         users = torch.randperm(model.num_users, generator=generator)
-        users = users[: SAMPLE_SIZES[args.dataset]].to(args.device)
+        users = users[: SAMPLE_SIZES.get(args.dataset, 1024)].to(args.device)
         sample = test.without_held_out()
         sample[RATES].edge_label_index = pairs[:, torch.isin(pairs[0], users)]
         scores.append(score(model, sample))

@@ -9,12 +9,15 @@ import os
 import re
 import shlex
 import statistics
+import string
 import subprocess
 import sys
 import time
 
 from machine import describe_machine
-from pages import DOCS, fill, hardware, markdown, read_json, write_json
+from pages import DOCS, fill, markdown, read_json, write_json
+
+from torch_geometric_rec.plot import new_axes, plot_lines
 
 RESULTS, PAGE = DOCS / 'results.json', DOCS / 'results.md'
 
@@ -55,7 +58,7 @@ def summary(runs: list[dict], figure: str) -> str:
     return f'{mean} ± {statistics.stdev(values):.{digits}f}'
 
 
-def table(entries: list[dict]) -> str:
+def table(entries: list[dict], labels: dict[str, str]) -> str:
     lines = []
     for entry in entries:
         runs = entry.get('runs')
@@ -65,6 +68,7 @@ def table(entries: list[dict]) -> str:
             peak = max(run['peak_mb'] for run in runs)
             long = seconds >= 120
             cost[1] = f'{seconds / 60:.1f} min' if long else f'{seconds:.0f} s'
+            cost[1] += f' ({labels[entry["machine"]]})'
             cost[2] = f'{peak / 1024:.1f} GB'
         for row in entry['rows']:
             ours = [summary(runs, f) for f in row['figures']] if runs else []
@@ -77,9 +81,32 @@ def table(entries: list[dict]) -> str:
 
 
 def render(page: str, results: dict[str, list[dict]]) -> str:
-    parts = {name: table(entries) for name, entries in results.items()}
     entries = [entry for group in results.values() for entry in group]
-    return fill(page, {**parts, 'machine': hardware(entries)})
+    machines = sorted({e['machine'] for e in entries if 'machine' in e})
+    labels = dict(zip(machines, string.ascii_uppercase))
+    parts = {name: table(group, labels) for name, group in results.items()}
+    parts['machine'] = '\n'.join(f'- {a}: {m}.' for m, a in labels.items())
+    return fill(page, parts)
+
+
+def draw(results: dict[str, list[dict]]) -> None:
+    """Each of our recipes as a point, beside the curve of PyG's LightGCN."""
+    ours = [e for e in results['best-ranking'] if 'runs' in e]
+    curves = [e for e in results['stock-lightgcn'] if 'runs' in e]
+    for ax, curve in zip(new_axes(1, 2)[0], curves):
+        dataset = curve['command'].partition('--dataset ')[2].split()[0]
+        for entry in (e for e in ours if dataset in e['command']):
+            (run, *_), (row, *_) = entry['runs'], entry['rows']
+            point = run['seconds'] / 60, run['figures']['Test Recall@20']
+            ax.plot(*point, '*', ms=13, label=row['name'].partition(', ')[2])
+        points = {
+            int(key.split()[1]) / 60: value
+            for key, value in curve['runs'][0]['figures'].items()
+            if 'Recall' in key
+        }
+        labels = dict(title=dataset, xlabel='Minutes', ylabel='Test Recall@20')
+        plot_lines({"PyG's LightGCN": points}, ax, xlim=(0, None), **labels)
+        ax.figure.savefig(DOCS / 'pictures' / 'accuracy_by_time.png', dpi=110)
 
 
 def read_results() -> dict[str, list[dict]]:
@@ -104,6 +131,7 @@ def main() -> None:
                     write_json(RESULTS, results)
     page = render(PAGE.read_text(encoding='utf-8'), read_results())
     PAGE.write_text(page, encoding='utf-8')
+    draw(read_results())
 
 
 if __name__ == '__main__':

@@ -3,29 +3,20 @@
 The first opening, which downloads the files, is not timed.
 """
 
-import argparse
 import statistics
-import time
+from functools import partial
 
-from torch_geometric_rec.datasets import DATASET_NAMES, get_dataset
+from measure import seconds
+from options import dataset_parser, open_dataset, positive
 
-downloaded = [name for name in DATASET_NAMES if name != 'synthetic']
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument('--dataset', default='gowalla', choices=downloaded)
-parser.add_argument('--root', default='data')
-parser.add_argument('--runs', type=int, default=5)
+parser = dataset_parser(__doc__, 'gowalla')
+parser.add_argument('--runs', type=positive, default=5, help='for each median')
 args = parser.parse_args()
+if args.dataset == 'synthetic':
+    parser.error('synthetic data has no files')
 
-
-def median_seconds(force_reload):
-    times = []
-    for _ in range(args.runs):
-        start = time.perf_counter()
-        get_dataset(args.dataset, args.root, force_reload=force_reload)[0]
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
-print(get_dataset(args.dataset, args.root))
-print(f'Process: {median_seconds(force_reload=True):.3f} s')
-print(f'Reopen: {median_seconds(force_reload=False):.3f} s')
+open_dataset(args.dataset, args.root)
+for name, rebuild in ('Process', True), ('Reopen', False):
+    step = partial(open_dataset, args.dataset, args.root, force_reload=rebuild)
+    times = [seconds(step) for _ in range(args.runs)]
+    print(f'{name}: {statistics.median(times):.3f} s')

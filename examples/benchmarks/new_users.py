@@ -4,23 +4,20 @@ A tenth of the users are held out whole, and 80% of each one's history is then
 added. The same users and pairs are scored by a recommender that trained on it.
 """
 
-import argparse
-
 import torch
+from options import dataset_parser, open_dataset
 
 from torch_geometric_rec import Recommender
 from torch_geometric_rec.data import RATES, interaction_graph
-from torch_geometric_rec.datasets import DATASET_NAMES, get_dataset
 from torch_geometric_rec.transforms import InteractionSplit
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument('--dataset', default='ml-1m', choices=DATASET_NAMES)
-parser.add_argument('--models', nargs='+', default=['lightgcn', 'lr-gccf'])
-parser.add_argument('--root', default='data')
-parser.add_argument('--seed', type=int, default=0)
+parser = dataset_parser(__doc__, 'ml-1m')
+parser.add_argument(
+    '--models', nargs='+', default=['lightgcn', 'lr-gccf'], help='those to fit'
+)
 args = parser.parse_args()
 
-data = get_dataset(args.dataset, args.root)[0]
+data = open_dataset(args.dataset, args.root)
 num_users, num_items = data['user'].num_nodes, data['item'].num_nodes
 pairs = torch.cat([data[RATES].edge_index, data[RATES].edge_label_index], dim=1)
 # After a shuffle, the newcomers are the last users.

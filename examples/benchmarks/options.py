@@ -1,12 +1,40 @@
-"""The command line that speed.py and wide.py share."""
+"""The command lines that the benchmarks share."""
 
 import argparse
 import pathlib
+import sys
 import warnings
 
 import torch
 from machine import describe_machine
 from pages import DOCS
+from torch_geometric.data import HeteroData
+
+from torch_geometric_rec.datasets import (
+    DATASET_NAMES,
+    DownloadError,
+    get_dataset,
+)
+
+
+def dataset_parser(description: str, dataset: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add('--dataset', default=dataset, choices=DATASET_NAMES, metavar='NAME',
+        help=', '.join(DATASET_NAMES))  # fmt: skip
+    add('--root', default='data', help='the folder of the datasets')
+    add('--seed', type=int, default=0, help='for splits, weights and batches')
+    return parser
+
+
+def open_dataset(name: str, root: str, **options: bool) -> HeteroData:
+    try:
+        return get_dataset(name, root, **options)[0]
+    except DownloadError as error:
+        sys.exit(str(error))
 
 
 def new_parser(description: str, budget: float) -> argparse.ArgumentParser:

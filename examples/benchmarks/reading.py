@@ -5,14 +5,12 @@ Needs Linux or macOS.
 """
 
 import argparse
-import multiprocessing
-import resource
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import duckdb
+from process import in_fresh_process, peak_bytes
 
 
 def write(path, num_rows):
@@ -41,14 +39,7 @@ def read(path):
     start = time.perf_counter()
     data = read_interactions(path, verbose=False)
     seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak *= 1 if sys.platform == 'darwin' else 1024
-    return seconds, peak, data['rates'].num_edges
-
-
-def in_fresh_process(function, *args):
-    with multiprocessing.get_context('spawn').Pool(1) as pool:
-        return pool.apply(function, args)
+    return seconds, peak_bytes(), data['rates'].num_edges
 
 
 def main():

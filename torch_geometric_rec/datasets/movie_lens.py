@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from torch_geometric_rec.data import IdMap, InteractionData
-from torch_geometric_rec.ops.checks import check_choice
+from torch_geometric_rec.ops.checks import check_choice, check_rate
 
 from . import sgnn_split
 from .benchmark import BenchmarkDataset
 from .download import RawFile
 from .movie_lens_archive import RELEASES
-from .rating_split import checked_ratio, random_mask, split_graph
+from .rating_split import random_mask, split_graph
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -104,7 +104,7 @@ class MovieLens(BenchmarkDataset):
         self.name = check_choice(name, NAMES, 'name')
         splits = _SPLITS.get(name, ('random',))
         self.split = check_choice(split or splits[0], splits, 'split')
-        self.test_ratio = checked_ratio(test_ratio)
+        self.test_ratio = float(check_rate(test_ratio, 'test_ratio'))
         self.seed = operator.index(seed)
         if self.split != 'random' and test_ratio != 0.1:
             raise ValueError(

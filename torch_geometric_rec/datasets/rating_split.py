@@ -8,13 +8,6 @@ import torch
 from torch_geometric_rec.data import IdMap, InteractionData, interaction_graph
 
 
-def checked_ratio(test_ratio: float) -> float:
-    r"""Returns :obj:`test_ratio`, which must leave something to train on."""
-    if not 0 <= test_ratio < 1:
-        raise ValueError(f"'test_ratio' must be in [0, 1) (got {test_ratio})")
-    return float(test_ratio)
-
-
 def random_mask(size: int, ratio: float, seed: int) -> np.ndarray:
     r"""Returns a mask of a random share of the entries, rounded up."""
     count = math.ceil(round(ratio * size, 6))  # 0.07 * 100 is just over 7.

@@ -1,4 +1,3 @@
-import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -6,8 +5,9 @@ import torch
 from torch_geometric.data import InMemoryDataset
 
 from torch_geometric_rec.data import IdMap, InteractionData
+from torch_geometric_rec.ops.checks import check_positive, check_rate
 
-from .rating_split import checked_ratio, random_mask, split_graph
+from .rating_split import random_mask, split_graph
 
 # How often a user picks from their first taste, their second, or any.
 _TASTE_SHARES = (0.65, 0.25, 0.1)
@@ -54,19 +54,19 @@ class SyntheticRatings(InMemoryDataset):
         transform: Callable | None = None,
     ) -> None:
         super().__init__(None, transform)
-        self.num_users = _checked_size('num_users', num_users)
-        self.num_items = _checked_size('num_items', num_items)
-        self.num_tastes = _checked_size('num_tastes', num_tastes)
+        self.num_users = check_positive(num_users, 'num_users')
+        self.num_items = check_positive(num_items, 'num_items')
+        self.num_tastes = check_positive(num_tastes, 'num_tastes')
         num_pairs = self.num_users * self.num_items
         if num_ratings is None:
             num_ratings = min(40 * num_users, max(num_pairs // 4, 1))
-        self.num_ratings = _checked_size('num_ratings', num_ratings)
+        self.num_ratings = check_positive(num_ratings, 'num_ratings')
         if num_ratings > num_pairs:
             raise ValueError(
                 f"'num_ratings' is {num_ratings}, but {num_users} users and "
                 f'{num_items} items make only {num_pairs} pairs'
             )
-        self.data = self._generate(checked_ratio(test_ratio), seed)
+        self.data = self._generate(check_rate(test_ratio, 'test_ratio'), seed)
 
     def _generate(self, test_ratio: float, seed: int) -> InteractionData:
         rng = np.random.default_rng(seed)
@@ -94,12 +94,6 @@ class SyntheticRatings(InMemoryDataset):
             f'{type(self).__name__}(num_users={self.num_users}, '
             f'num_items={self.num_items}, num_ratings={self.num_ratings})'
         )
-
-
-def _checked_size(name: str, size: int) -> int:
-    if not isinstance(size, (int, np.integer)) or size < 1:
-        raise ValueError(f"'{name}' must be a positive integer (got {size!r})")
-    return operator.index(size)
 
 
 def _draw_pairs(

@@ -17,6 +17,7 @@ from torch_geometric_rec.nn.models.base import GraphModel, evaluating
 from torch_geometric_rec.ops.checks import check_positive
 
 from .evaluation import cutoffs, true_pairs
+from .randomness import seeded
 
 _PAIRS_PER_CALL = 2**21
 
@@ -89,8 +90,7 @@ def evaluate_sampled(
         interaction_graph(known, data['user'].num_nodes, data['item'].num_nodes)
     )
     # Drawn before any scoring, which may use random numbers too.
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed, torch.device('cpu')):
         negatives = sampler(pairs[0].unsqueeze(1).repeat(1, num_negatives))
 
     step = max(1, _PAIRS_PER_CALL // (1 + num_negatives))

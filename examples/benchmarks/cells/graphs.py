@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+from options import open_dataset
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data import interaction_graph
-from torch_geometric_rec.datasets import get_dataset
 
 LEVELS = 5
 
@@ -21,18 +21,25 @@ def with_ratings(pairs: Tensor, num_users: int, num_items: int) -> HeteroData:
     )
 
 
-def skewed(num_nodes: int, num_pairs: int, root: str) -> HeteroData:
+def skewed_pairs(num_users: int, num_items: int, num_pairs: int) -> Tensor:
     """Distinct pairs, with power-law degrees on both sides."""
-    pairs = (torch.rand(2, 2 * num_pairs) ** 3 * num_nodes).long()
-    pairs = torch.randperm(num_nodes)[pairs]  # Hubs are not neighbours in id.
-    key = (pairs[0] * num_nodes + pairs[1]).unique()
+    # The permutation keeps hubs from being neighbours in id.
+    user, item = (
+        torch.randperm(count)[(torch.rand(2 * num_pairs) ** 3 * count).long()]
+        for count in (num_users, num_items)
+    )
+    key = (user * num_items + item).unique()
     key = key[torch.randperm(len(key))[:num_pairs]]
-    pairs = torch.stack([key // num_nodes, key % num_nodes])
+    return torch.stack([key // num_items, key % num_items])
+
+
+def skewed(num_nodes: int, num_pairs: int, root: str) -> HeteroData:
+    pairs = skewed_pairs(num_nodes, num_nodes, num_pairs)
     return with_ratings(pairs, num_nodes, num_nodes)
 
 
 def benchmark(name: str, root: str) -> HeteroData:
-    data = get_dataset(name, root)[0]
+    data = open_dataset(name, root)
     if 'rating' in data['rates']:
         return data
     sides = data['user'].num_nodes, data['item'].num_nodes
@@ -44,6 +51,7 @@ GRAPHS: dict[str, Callable[[str], HeteroData]] = {
     'tiny': partial(skewed, 10, 20),
     'ml-100k': partial(benchmark, 'ml-100k'),
     'ml-1m': partial(benchmark, 'ml-1m'),
+    'gowalla': partial(benchmark, 'gowalla'),
     'yelp2018': partial(benchmark, 'yelp2018'),
     'skewed': partial(skewed, 100_000, 5_000_000),
 }

@@ -14,7 +14,6 @@ from pages import (
 
 LAYER_HEADER = ['Ratio', 'Layer', 'Format', 'Graph', 'Channels', 'Ours']
 LAYER_HEADER += ['Stock', 'Against']
-FEATURE_HEADER = ['Feature', 'Step', 'Graph', 'Time']
 
 
 def ratio(cell: dict) -> float:
@@ -38,17 +37,27 @@ def worst_first(cells: list[dict]) -> list[dict]:
 
 
 def feature_lines(cells: list[dict]) -> list[list[str]]:
-    features = [cell for cell in cells if 'feature' in cell]
-    return [
-        [cell['feature'], cell['step'], cell['graph'], amount(cell['ours'])]
-        for cell in sorted(features, key=lambda cell: cell['feature'])
-    ]
+    """A header, and a row per feature with a column per graph."""
+    found: dict[tuple, dict[str, str]] = {}
+    for cell in cells:
+        if cell.get('feature', 'start-up') != 'start-up':
+            row = found.setdefault((cell['feature'], cell['step']), {})
+            row[cell['graph']] = amount(cell['ours'])
+    graphs = list(dict.fromkeys(g for row in found.values() for g in row))
+    rows = [[*k, *(row.get(g, '') for g in graphs)] for k, row in found.items()]
+    return [['Feature', 'Step', *graphs], *rows]
+
+
+def start_up_lines(cells: list[dict]) -> list[list[str]]:
+    found = [cell for cell in cells if cell.get('feature') == 'start-up']
+    return [['Step', 'Time'], *([c['step'], amount(c['ours'])] for c in found)]
 
 
 def summary(cells: list[dict]) -> str:
     tables = [
         [LAYER_HEADER, *map(layer_line, worst_first(cells))],
-        [FEATURE_HEADER, *feature_lines(cells)],
+        feature_lines(cells),
+        start_up_lines(cells),
     ]
     return '\n\n'.join(columns(rows) for rows in tables if len(rows) > 1)
 
@@ -80,7 +89,12 @@ def render(folder: pathlib.Path) -> None:
     parts = {'wide-machine': hardware(cells)} if cells else {}
     if layers := [cell for cell in cells if 'against' in cell]:
         parts['layers'] = ranges(layers)
-    if features := feature_lines(cells):
-        parts['features'] = markdown(FEATURE_HEADER, features)
+    for name, lines in (
+        ('features', feature_lines),
+        ('start-up', start_up_lines),
+    ):
+        header, *rows = lines(cells)
+        if rows:
+            parts[name] = markdown(header, rows)
     if parts:
         fill_speed_page(folder, parts)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from measure import Numbers, Step, check_same, medians_in_turn, peak_mb
+from options import open_dataset
 from stock.graphs import is_missing
 from torch_geometric.data import HeteroData
 
-from torch_geometric_rec.datasets import SyntheticRatings, get_dataset
+from torch_geometric_rec.datasets import SyntheticRatings
 
 OWN_LOOP, RECIPE = 'Own loop', 'Recipe'
 
@@ -44,7 +45,7 @@ class Entry(NamedTuple):
 def load(name: str, args: argparse.Namespace) -> HeteroData:
     if args.quick:
         return SyntheticRatings(150, 140, 2000)[0].to(args.device)
-    return get_dataset(name, args.root)[0].to(args.device)
+    return open_dataset(name, args.root).to(args.device)
 
 
 def reason_to_skip(entry: Entry, args: argparse.Namespace) -> str | None:

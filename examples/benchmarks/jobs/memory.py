@@ -2,13 +2,12 @@
 
 import argparse
 import importlib
-import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import torch
 from measure import peak_mb
+from process import in_fresh_process
 from stock import ranking as stock
 
 from . import ranking, rating
@@ -54,9 +53,7 @@ def compare(model: str, args: argparse.Namespace) -> list[dict]:
         name = 'Stock PyG on edge_index'
         rows.append({'name': name, 'kind': 'baseline', 'target': 3})
     for row in rows:
-        context = multiprocessing.get_context('spawn')
-        with ProcessPoolExecutor(1, context) as pool:
-            peak = pool.submit(train, model, row['kind'], args).result()
+        peak = in_fresh_process(train, model, row['kind'], args)
         if peak is None:
             row['skipped'] = 'needs Linux'
         else:

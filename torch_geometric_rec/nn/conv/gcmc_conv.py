@@ -75,6 +75,14 @@ class GCMCConv(FusedConv):
           :math:`(|\mathcal{E}|)`, edge weights :math:`(|\mathcal{E}|)`
           *(optional)*
         - **output:** node features :math:`(|\mathcal{V}_t|, F_{out})`
+
+    Example:
+        .. code-block:: python
+
+            conv = GCMCConv(16, 60, num_relations=5)
+            edge_index = torch.tensor([[0, 2, 1, 2], [2, 0, 2, 1]])
+            rating_type = torch.tensor([4, 4, 0, 0])
+            out = conv(torch.randn(3, 16), edge_index, rating_type)  # [3, 60]
     """
 
     def __init__(

@@ -72,6 +72,14 @@ class IGMCConv(FusedConv):
           :math:`(|\mathcal{E}|)`, edge weights :math:`(|\mathcal{E}|)`
           *(optional)*
         - **output:** node features :math:`(|\mathcal{V}_t|, F_{out})`
+
+    Example:
+        .. code-block:: python
+
+            conv = IGMCConv(4, 32, num_relations=5)
+            edge_index = torch.tensor([[0, 1], [1, 0]])
+            rating_type = torch.tensor([2, 2])
+            out = conv(torch.eye(4), edge_index, rating_type)  # [4, 32]
     """
 
     def __init__(

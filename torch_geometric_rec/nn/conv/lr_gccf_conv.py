@@ -53,6 +53,13 @@ class LRGCCFConv(FusedConv):
           :math:`(|\mathcal{E}|)` *(optional)*
         - **output:** :math:`(|\mathcal{V}_t|, F_{out})`, or
           :math:`(|\mathcal{V}_t|, F_{in} + K F_{out})` if :obj:`residual`
+
+    Example:
+        .. code-block:: python
+
+            conv = LRGCCFConv(num_layers=2, residual=True)
+            edge_index = torch.tensor([[0, 2, 1, 2], [2, 0, 2, 1]])
+            out = conv(torch.randn(3, 16), edge_index)  # [3, 48]
     """
 
     def __init__(

@@ -65,9 +65,10 @@ class NGCFConv(FusedConv):
             (default: :obj:`"code"`)
         normalization (str, optional): That of :math:`\mathbf{S}`:
             :obj:`"left"`, :obj:`"symmetric"` or :obj:`"none"`.
-        self_loops (str, optional): Whether :math:`\mathbf{S}` gets them
+        self_loops (str or bool, optional): Whether :math:`\mathbf{S}` gets them
             :obj:`"before"` it is normalised, :obj:`"after"`, or has
-            :obj:`"none"`.
+            :obj:`"none"`. As in :class:`LRGCCFConv`, :obj:`True` is the first
+            and :obj:`False` the last.
         negative_slope (float, optional): That of the leaky ReLU.
             (default: :obj:`0.2`)
         dropout (float, optional): Message dropout, applied to the output.
@@ -81,6 +82,13 @@ class NGCFConv(FusedConv):
           them, edge indices :math:`(2, |\mathcal{E}|)`, edge weights
           :math:`(|\mathcal{E}|)` *(optional)*
         - **output:** node features :math:`(|\mathcal{V}_t|, F_{out})`
+
+    Example:
+        .. code-block:: python
+
+            user, item = torch.randn(2, 16), torch.randn(3, 16)
+            user_to_item = torch.tensor([[0, 0, 1], [0, 1, 1]])
+            out = NGCFConv(16, 32)((user, item), user_to_item)  # [3, 32]
     """
 
     def __init__(
@@ -89,7 +97,7 @@ class NGCFConv(FusedConv):
         out_channels: int,
         variant: str = 'code',
         normalization: str | None = None,
-        self_loops: str | None = None,
+        self_loops: str | bool | None = None,
         negative_slope: float = 0.2,
         dropout: float = 0.0,
         bias: bool | None = None,
@@ -105,6 +113,8 @@ class NGCFConv(FusedConv):
             POWERS,
             'normalization',
         )
+        if isinstance(self_loops, bool):
+            self_loops = 'before' if self_loops else 'none'
         self.self_loops = check_choice(
             usual_loops if self_loops is None else self_loops,
             ('before', 'after', 'none'),

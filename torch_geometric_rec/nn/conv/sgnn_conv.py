@@ -34,6 +34,12 @@ class SGNNConv(FusedConv):
           indices :math:`(2, |\mathcal{E}|)` *(optional)*, edge weights
           :math:`(|\mathcal{E}|)` *(optional)*
         - **output:** node features :math:`(|\mathcal{V}_t|, F)`
+
+    Example:
+        .. code-block:: python
+
+            x, factors = torch.randn(100, 16), torch.randn(100, 4)
+            out = SGNNConv()(x, factors)  # [100, 16]
     """
 
     def forward(

@@ -3,12 +3,15 @@
 import importlib
 import json
 import pathlib
+import re
+import runpy
 import sys
 
 import pytest
 import torch
+from torch_geometric.typing import WITH_TORCH_SPARSE
 
-BENCHMARKS = pathlib.Path(__file__).parents[1] / 'examples' / 'benchmarks'
+BENCHMARKS = pathlib.Path(__file__).parents[2] / 'examples' / 'benchmarks'
 
 
 @pytest.fixture
@@ -61,3 +64,34 @@ def test_every_layer_agrees_with_stock_and_runs_merge(run):
     assert len(both) == len(first) + len(FEATURES)
     assert '| IGMCConv | Adjacency |' in page
     assert '| spectral |' in page
+
+
+@pytest.mark.parametrize(
+    'command, last_line',
+    [
+        ('defaults.py --models mf bias', r'\| bias \| rmse \d'),
+        ('new_users.py --models mf', r'mf Trained: .* Share: \d'),
+        pytest.param(
+            'stock_lightgcn.py --seconds 0 1',
+            r'After 1 s Recall@20: 0',
+            marks=pytest.mark.skipif(
+                not WITH_TORCH_SPARSE, reason='needs the extra [sparse]'
+            ),
+        ),
+    ],
+)
+def test_accuracy_scripts(monkeypatch, capsys, synthetic, command, last_line):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    monkeypatch.setattr('options.get_dataset', lambda *_: [synthetic])
+    monkeypatch.setattr(sys, 'argv', command.split())
+    runpy.run_path(str(BENCHMARKS / sys.argv[0]))
+    assert re.match(last_line, capsys.readouterr().out.splitlines()[-1])
+
+
+def test_scale_measures_the_graph_that_it_wrote(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    import scale
+
+    scale.write(tmp_path / 'pairs.pt', 900, 90, 70)
+    row = scale.measure(tmp_path / 'pairs.pt', 90, 70, ranked=100)
+    assert row[:3] == ['900', '90', '70'] and len(row) == len(scale.HEADER)

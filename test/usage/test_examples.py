@@ -1,36 +1,24 @@
 import pathlib
 import re
-import runpy
+import subprocess
 import sys
 
 import pytest
 
 from torch_geometric_rec import Recommender
 
-EXAMPLES = pathlib.Path(__file__).parents[1] / 'examples'
+EXAMPLES = pathlib.Path(__file__).parents[2] / 'examples'
 SHORT = '--dataset synthetic --epochs 1'
 RANKING = r'Test Recall@20: 0\.\d{4}, NDCG@20: 0\.\d{4}'
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Runs a command line in this process, which spares importing torch."""
-    monkeypatch.syspath_prepend(EXAMPLES)
-    monkeypatch.chdir(tmp_path)
-
+def run(script, capsys):
     def run(command):
-        monkeypatch.setattr(sys, 'argv', command.split())
-        runpy.run_path(str(EXAMPLES / sys.argv[0]), run_name='__main__')
+        script(command)
         return capsys.readouterr().out
 
     return run
-
-
-@pytest.fixture
-def small(monkeypatch, synthetic):
-    import common
-
-    monkeypatch.setattr(common, 'get_dataset', lambda *_: [synthetic.clone()])
 
 
 def test_quickstart_beats_popularity(run):
@@ -57,6 +45,7 @@ def test_quickstart_takes_a_file(run):
         ('igmc.py --preset features', r'Test RMSE: \d\.\d{4}'),
         ('best.py', r'Test RMSE: \d\.\d{4}'),
         ('best.py --blend', r'Test RMSE: \d\.\d{4}'),
+        ('graph_filter.py', RANKING),
         ('lr_gccf.py', RANKING),
         ('ngcf.py', RANKING),
         ('ngcf.py --preset published', RANKING),
@@ -95,8 +84,8 @@ def test_saved_igmc_predicts_the_same(run, small):
     assert first.split()[-1] == second.split()[-1]
 
 
-def test_sgnn_protocol(run, real_root):
-    options = f'--root {real_root} --epochs 1 --variants pe'
+def test_sgnn_protocol(run, small):
+    options = f'{SHORT} --variants pe'
     titles = re.findall('(.*) F1@2', run(f'sgnn_protocol.py {options}'))
     assert titles == [
         'MF best on test',
@@ -107,17 +96,51 @@ def test_sgnn_protocol(run, real_root):
 
 
 @pytest.mark.parametrize(
+    'name', sorted({p.name for p in EXAMPLES.glob('*.py')} - {'common.py'})
+)
+def test_help_explains_every_option(run, monkeypatch, capsys, name):
+    monkeypatch.setenv('COLUMNS', '1000')
+    with pytest.raises(SystemExit, match='0'):
+        run(f'{name} --help')
+    options = capsys.readouterr().out.partition('options:')[2].split('\n  -')
+    assert len(options) > 4
+    assert all(re.search(r'\s\s\S', option) for option in options[1:])
+
+
+@pytest.mark.parametrize(
     'command, message',
     [
         ('gcmc.py --dataset ml-100k', 'TORCH_GEOMETRIC_REC_MIRROR'),
-        ('gcmc.py --dataset other', '2'),
-        ('gcmc.py --epochs -1', '2'),
-        ('gcmc.py --device other', '2'),
+        ('gcmc.py --dataset other', 'invalid choice'),
+        ('gcmc.py --epochs -1', '--epochs'),
+        ('gcmc.py --device other', '--device'),
+        ('igmc.py --save missing/igmc.pt', 'cannot write'),
+        (f'igmc_transfer.py {SHORT} --to synthetic --load a', 'No such file'),
+        (f'igmc_subgraphs.py {SHORT} --load notes.txt', 'is not from igmc.py'),
+        (f'ngcf_ablation.py {SHORT} --out missing/a.png', 'cannot write'),
+        (f'igmc_sparsity.py {SHORT} --ratios 2', "'ratio' must be"),
     ],
 )
 def test_mistakes_end_without_a_traceback(
-    run, monkeypatch, tmp_path, command, message
+    run, monkeypatch, capsys, tmp_path, command, message
 ):
+    from common import print_mistake
+
     monkeypatch.setenv('TORCH_GEOMETRIC_REC_MIRROR', str(tmp_path))
-    with pytest.raises(SystemExit, match=message):
+    pathlib.Path('notes.txt').write_text('not weights')
+    with pytest.raises((SystemExit, Exception)) as ending:
         run(command)
+    if ending.type is not SystemExit:
+        print_mistake(ending.type, ending.value, ending.tb)
+    errors = capsys.readouterr().err
+    assert message in errors and 'Traceback' not in errors
+
+
+def test_a_failed_download_fails_the_process(monkeypatch, tmp_path):
+    monkeypatch.setenv('TORCH_GEOMETRIC_REC_MIRROR', str(tmp_path))
+    command = [sys.executable, EXAMPLES / 'ngcf.py', '--root', tmp_path]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert ended.returncode == 1
+    assert re.fullmatch(
+        r".*ngcf.py: error: Cannot get 'train.*\n", ended.stderr
+    )

@@ -1,11 +1,10 @@
-"""The examples and the docs page on working with PyG's and OGB's parts."""
+"""The examples on working with PyG's and OGB's parts."""
 
 import fractions
 import importlib.util
 import pathlib
 import pickle
 import re
-import runpy
 import sys
 
 import h5py
@@ -20,7 +19,6 @@ from torch_geometric_rec.datasets import load_ogb
 from torch_geometric_rec.nn import LRGCCFConv, Popularity
 from torch_geometric_rec.training import evaluate
 
-ROOT = pathlib.Path(__file__).parents[1]
 needs_ogb = pytest.mark.skipif(
     importlib.util.find_spec('ogb') is None, reason='needs the extra [ogb]'
 )
@@ -28,35 +26,14 @@ needs_sampler = pytest.mark.skipif(
     not (pyg.WITH_TORCH_SPARSE or pyg.WITH_PYG_LIB),
     reason='needs the extra [sparse]',
 )
-pytestmark = pytest.mark.filterwarnings(
-    'ignore:Sparse (CS|invariant)',
-    "ignore:Using 'NeighborSampler' without",
-    'ignore:The given NumPy array is not writable',
-)
-
-
-@pytest.fixture(autouse=True)
-def offline(monkeypatch, tmp_path):
-    """Works in an empty folder, where a missing raw file is no download."""
-
-    def refuse(*args, **kwargs):
-        raise OSError('no network in tests')
-
-    monkeypatch.setattr('urllib.request.urlopen', refuse)
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def script(monkeypatch, synthetic):
-    """Runs an example on the small graph, and returns its variables."""
-    monkeypatch.syspath_prepend(ROOT / 'examples')
-    monkeypatch.setattr('common.get_dataset', lambda *_: [synthetic.clone()])
-
-    def script(command):
-        monkeypatch.setattr(sys, 'argv', command.split())
-        return runpy.run_path(str(ROOT / 'examples' / sys.argv[0]))
-
-    return script
+pytestmark = [
+    pytest.mark.usefixtures('small'),
+    pytest.mark.filterwarnings(
+        'ignore:Sparse (CS|invariant)',
+        "ignore:Using 'NeighborSampler' without",
+        'ignore:The given NumPy array is not writable',
+    ),
+]
 
 
 def printed(capsys, name):
@@ -108,53 +85,6 @@ def write_yahoo_music(data):
             mask[pairs[1], pairs[0]], ratings[pairs[1], pairs[0]] = 1, rating
             file[name] = mask
         file['M'], file['W_tracks'] = ratings, np.eye(shape[0])
-
-
-def write_ogb(name):
-    """Ten groups of 30 nodes. Half of the training links ignore them."""
-    rng = np.random.default_rng(0)
-    pairs = np.column_stack(np.triu_indices(300, 1))
-    pairs = rng.permutation(pairs[pairs[:, 0] // 30 == pairs[:, 1] // 30])
-    train, valid, test = np.split(pairs[:2500], [2000, 2100])
-    train = np.concatenate([train, rng.integers(300, size=(2000, 2))])
-
-    root = pathlib.Path('data', name.replace('-', '_'))
-    raw = folder(root / 'raw')
-    (root / 'RELEASE_v1.txt').touch()
-    tables = {'edge': train, 'num-node-list': [300], 'num-edge-list': [4000]}
-    if name == 'ogbl-citation2':
-        tables['node-feat'] = tables['node_year'] = np.ones(300)
-    for key, table in tables.items():
-        np.savetxt(raw / f'{key}.csv.gz', table, '%d', ',')
-
-    split = folder(
-        root / 'split' / ('target' if name == 'ogbl-ddi' else 'time')
-    )
-    for key, edge in {'train': train, 'valid': valid, 'test': test}.items():
-        part = {'edge': edge, 'edge_neg': rng.integers(300, size=(200, 2))}
-        if name == 'ogbl-citation2':
-            part = {
-                'source_node': edge[:, 0],
-                'target_node': edge[:, 1],
-                'target_node_neg': rng.integers(300, size=(len(edge), 50)),
-            }
-        torch.save(part, split / f'{key}.pt')
-    return split
-
-
-@pytest.mark.parametrize(
-    'name',
-    [
-        'link_neighbor_loader',
-        'ogb_link_prediction',
-        'own_hetero_model',
-        'pyg_datasets',
-    ],
-)
-def test_help(script, capsys, name):
-    with pytest.raises(SystemExit, match='0'):
-        script(f'{name}.py --help')
-    assert re.search(r'--epochs EPOCHS +the', capsys.readouterr().out)
 
 
 def test_own_model_learns(script, capsys, synthetic):
@@ -213,12 +143,11 @@ def test_pyg_datasets(script, capsys, synthetic, options, write, cls):
     assert printed(capsys, 'RMSE') < 0.95 * rmse_of_the_mean(synthetic)
 
 
-@needs_ogb
 @pytest.mark.parametrize(
     'name, metric',
     [('ogbl-ddi', 'hits@20'), ('ogbl-citation2', 'mrr')],
 )
-def test_ogb_example_learns(script, capsys, name, metric):
+def test_ogb_example_learns(script, capsys, write_ogb, name, metric):
     write_ogb(name)
     command = f'ogb_link_prediction.py --dataset {name} --epochs'
     script(f'{command} 0')
@@ -227,8 +156,7 @@ def test_ogb_example_learns(script, capsys, name, metric):
     assert printed(capsys, metric) > 1.05 * untrained
 
 
-@needs_ogb
-def test_ogb_files_of_numpy_1_load():
+def test_ogb_files_of_numpy_1_load(write_ogb):
     path, edge = write_ogb('ogbl-ddi') / 'test.pt', np.array([[1, 2]])
     torch.save({'edge': edge}, path, _use_new_zipfile_serialization=False)
     path.write_bytes(path.read_bytes().replace(b'numpy._core', b'numpy.core'))
@@ -240,8 +168,7 @@ def test_ogb_files_of_numpy_1_load():
     assert split['test']['edge'].tolist() == [[1, 2]]
 
 
-@needs_ogb
-def test_ogb_files_may_hold_nothing_else():
+def test_ogb_files_may_hold_nothing_else(write_ogb):
     torch.save(fractions.Fraction(1), write_ogb('ogbl-ddi') / 'test.pt')
     with pytest.raises(pickle.UnpicklingError, match='Fraction'):
         load_ogb('ogbl-ddi', 'data')
@@ -260,12 +187,3 @@ def test_missing_ogb_is_named(script, monkeypatch):
 def test_failed_download_ends_without_a_traceback(script, name):
     with pytest.raises(SystemExit, match='Cannot load .*no network'):
         script(f'{name}.py')
-
-
-@needs_ogb
-def test_docs_snippets_run():
-    write_ogb('ogbl-ddi')
-    text = (ROOT / 'docs' / 'ecosystem.md').read_text(encoding='utf-8')
-    snippets = re.findall(r'```python\n(.*?)```', text, re.DOTALL)
-    assert snippets
-    exec('\n'.join(snippets), {})
