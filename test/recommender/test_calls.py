@@ -332,3 +332,16 @@ def test_comparison(fitted, table, held_out, tmp_path):
     assert [*losses] == [record['loss'] for record in ranker.history.records]
     with pytest.raises(ValueError, match='has other interactions'):
         compare([ranker, Recommender('bias').fit(table[9:])], held_out)
+
+
+def test_the_fallback_does_not_hide_ids_of_the_wrong_type():
+    options = dict(fallback='popularity', exclude_seen=False)
+    rec = Recommender('popularity').fit(G)
+    with pytest.raises(KeyError, match="user id '1' is unknown, but 1 is"):
+        rec.recommend('1', **options)
+    with pytest.raises(KeyError, match="item id '1' is unknown, but 1 is"):
+        rec.recommend(0, deny=[0, '1'], **options)
+    assert len(rec.recommend(['guest', '01', '9', None], 1, **options)) == 4
+    rec = Recommender('popularity').fit(G.astype({'user': str}))
+    with pytest.raises(KeyError, match="user id 1 is unknown, but '1' is"):
+        rec.predict([9, 1], 0, fallback='popularity')

@@ -1,5 +1,6 @@
 """Turns the arguments of a call into indices, and results into DataFrames."""
 
+import re
 from collections.abc import Iterator, KeysView, Set, ValuesView
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torch_geometric_rec.data.id_map import id_array
 from torch_geometric_rec.data.repeats import latest_edge
 from torch_geometric_rec.ops.checks import check_choice, check_positive
 
@@ -27,13 +29,27 @@ class Frames:
         self.id_map = service.interactions.id_map
 
     def indices(self, side: str, ids: Any) -> Tensor:
-        index = self.id_map.to_index(side, listed(ids), self.strict)
+        ids = listed(ids)
+        index = self.id_map.to_index(side, ids, self.strict)
         if index.dim() > 1:
             raise ValueError(
                 f'Expected one {side} id or a flat list of them (got the shape '
                 f'{list(index.shape)})'
             )
+        if not self.strict and (index < 0).any():
+            self._check_kind(side, id_array(ids)[(index < 0).numpy()])
         return index.view(-1).to(self.service.device)
+
+    def _check_kind(self, side: str, unknown: np.ndarray) -> None:
+        """The fallback is not for known ids that arrive as `'7'` for `7`."""
+        twins = [_twin(value) for value in unknown.tolist()]
+        found = self.id_map.to_index(side, twins, strict=False) >= 0
+        if found.any():
+            place = int(found.nonzero()[0])
+            raise KeyError(
+                f'The {side} id {unknown.tolist()[place]!r} is unknown, but '
+                f'{twins[place]!r} is known. Pass ids in their own type'
+            )
 
     def one(self, side: str, id_: Any) -> int:
         index = self.indices(side, id_)
@@ -103,6 +119,13 @@ class Frames:
         )
         raw = pd.Index(self.id_map.to_raw(side, index), name=side)
         return pd.DataFrame(table[index].cpu().numpy(), raw, copy=False)
+
+
+def _twin(id_: Any) -> int | str | None:
+    """An integer as a string, and the reverse."""
+    if isinstance(id_, str):
+        return int(id_) if re.fullmatch(r'0|-?[1-9][0-9]{0,99}', id_) else None
+    return str(id_) if isinstance(id_, (int, np.integer)) else None
 
 
 def listed(values: Any) -> Any:
