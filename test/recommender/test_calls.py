@@ -345,3 +345,10 @@ def test_the_fallback_does_not_hide_ids_of_the_wrong_type():
     rec = Recommender('popularity').fit(G.astype({'user': str}))
     with pytest.raises(KeyError, match="user id 1 is unknown, but '1' is"):
         rec.predict([9, 1], 0, fallback='popularity')
+
+
+@every
+def test_interactions_that_are_sent_again_change_nothing(fitted, table, name):
+    rec = fitted(name)
+    before = rec.predict(table.user[:40], 1050)
+    close(rec.add_interactions(table).predict(table.user[:40], 1050), before)

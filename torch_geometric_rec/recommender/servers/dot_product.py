@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric_rec.data.prepared import SIDES, Neighborhood
+from torch_geometric_rec.data.repeats import pair_key
 from torch_geometric_rec.ops import pair_dot, spmm
 from torch_geometric_rec.ops.dense import dot_scores
 from torch_geometric_rec.ops.rows import unit_rows
@@ -75,20 +76,21 @@ class FittedServer(DotProductServer):
 
 
 class TableServer(FittedServer):
-    """For MF and SGNN. They read no edges, so a user with added interactions
-    is fitted anew.
+    """For MF and SGNN. They read no edges, so a user who has gained items is
+    fitted anew.
     """
 
     def trained_tables(self) -> tuple[Tensor, Tensor]:
         return self.model.get_embedding(self.interactions.trained)
 
-    @cached_property
-    def tables(self) -> tuple[Tensor, ...]:
-        user, item = super().tables
-        trained = self.interactions.trained
-        changed, items = self.interactions.added
-        changed = changed[self.is_usable(items) & (changed < trained.num_users)]
-        if len(changed := changed.unique()) > 0:
+    def served_tables(self) -> tuple[Tensor, ...]:
+        user, item = super().served_tables()
+        trained, core = self.interactions.trained, self.interactions.core
+        if core is trained:
+            return user, item
+        keys = (pair_key(g.edge_index, g.num_items) for g in (core, trained))
+        changed = core.edge_index[0, ~torch.isin(*keys)].unique()
+        if len(changed) > 0:
             rows = self.fold_in(self.history_of('user', changed), 'user')
             user = user.index_copy(0, changed, rows)
         return user, item

@@ -42,6 +42,9 @@ class EmbeddingServer(Server):
 
     @cached_property
     def tables(self) -> tuple[Tensor, ...]:
+        return self.served_tables()
+
+    def served_tables(self) -> tuple[Tensor, ...]:
         out = []
         for side, table, size in zip(SIDES, self.known, self.graph.pairs.size):
             if len(table) < size:
