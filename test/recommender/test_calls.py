@@ -352,3 +352,14 @@ def test_interactions_that_are_sent_again_change_nothing(fitted, table, name):
     rec = fitted(name)
     before = rec.predict(table.user[:40], 1050)
     close(rec.add_interactions(table).predict(table.user[:40], 1050), before)
+
+
+@pytest.mark.parametrize('name', ['graph-filter', 'lightgcn', 'mf', 'gc-mc'])
+def test_a_history_that_links_to_nothing_gets_popular_items(
+    fitted, table, name
+):
+    rows = [('loner', 7, 4), ('loner', 8, 2)]
+    rec = fitted(name).add_interactions(pd.DataFrame(rows, columns=[*table]))
+    counts = table.item.value_counts()[:3].tolist()
+    assert rec.recommend('loner', 3).score.tolist() == counts
+    assert rec.recommend_for([7], [4], 3).score.tolist() == counts

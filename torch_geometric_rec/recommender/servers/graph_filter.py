@@ -1,3 +1,5 @@
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
@@ -10,6 +12,21 @@ class FilterServer(RankerServer):
     """The filter is linear in a history, so it takes any as it is."""
 
     takes_new_nodes = True
+
+    def is_usable(self, items: Tensor) -> Tensor:
+        return self._is_linked[items]
+
+    @cached_property
+    def _is_linked(self) -> Tensor:
+        """The fitted items, and those that share a user with one."""
+        user, item = self.graph.edge_index
+        num_fitted = self.interactions.trained.num_items
+        out = (
+            torch.arange(self.graph.num_items, device=item.device) < num_fitted
+        )
+        if num_fitted < self.graph.num_items:
+            out[item[torch.isin(user, user[out[item]])]] = True
+        return out
 
     def scores_for(self, items: Tensor, rating: Tensor) -> Tensor:
         return self._filter(items, torch.zeros_like(items), 1)
