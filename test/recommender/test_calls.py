@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from torch_geometric_rec import Recommender, compare, read_interactions
+from torch_geometric_rec.data import interaction_graph
 from torch_geometric_rec.recommender.servers.base import SUPPORT
 from torch_geometric_rec.training.recipes import RECIPES
 
@@ -363,3 +364,12 @@ def test_a_history_that_links_to_nothing_gets_popular_items(
     counts = table.item.value_counts()[:3].tolist()
     assert rec.recommend('loner', 3).score.tolist() == counts
     assert rec.recommend_for([7], [4], 3).score.tolist() == counts
+
+
+def test_graphs_without_ids_can_be_added_one_after_another(tiny):
+    rec = Recommender('popularity').fit(tiny)
+    for item in (0, 1):
+        rec.add_interactions(
+            interaction_graph(torch.tensor([[5], [item]]), 6, 3)
+        )
+    assert rec.recommend(5).item.tolist() == [2]

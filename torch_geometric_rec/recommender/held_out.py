@@ -32,7 +32,7 @@ def evaluate_held_out(
     pairs, rating = store.edge_index, store.get('rating')
     if 'edge_label_index' in store and store.edge_label_index.numel() > 0:
         pairs, rating = true_pairs(data)
-    id_map, pairs = joined(served.id_map, data, pairs)
+    id_map, pairs = joined(served, data, pairs)
     pairs = pairs.to(service.device)
 
     width = id_map.num_nodes('item')

@@ -14,6 +14,8 @@ from torch_geometric_rec.data import (
 )
 from torch_geometric_rec.data.prepared import SIDES
 
+from .interactions import Interactions
+
 
 def read_graph(source: Any, verbose: bool = False) -> HeteroData:
     """A graph as it is, or anything that ``read_interactions`` reads."""
@@ -42,16 +44,21 @@ def ids_of(data: HeteroData) -> IdMap:
 
 
 def joined(
-    known: IdMap, data: HeteroData, pairs: Tensor
+    served: Interactions, data: HeteroData, pairs: Tensor
 ) -> tuple[IdMap, Tensor]:
-    """``known`` followed by the new ids in ``pairs`` of ``data``, and those
-    pairs in that numbering.
+    """The served ids followed by the new ones in ``pairs`` of ``data``, and
+    those pairs in that numbering.
     """
-    other = ids_of(data)
+    known, other = served.id_map, ids_of(data)
     ids, titles, indices = {}, {}, []
-    for side, index in zip(SIDES, pairs.cpu()):
+    for side, index, count in zip(
+        SIDES, pairs.cpu(), served.trained.pairs.size
+    ):
         old = known.to_raw(side)
-        is_plain = old.dtype != object and (old == np.arange(len(old))).all()
+        # Added ids may have gaps, and are still node indices.
+        is_plain = (
+            old.dtype != object and (old[:count] == np.arange(count)).all()
+        )
         if not hasattr(data, 'id_map') and not is_plain:
             raise ValueError(
                 f"The graph has no 'id_map', so its {side}s cannot be matched "

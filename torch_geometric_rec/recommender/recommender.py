@@ -187,7 +187,7 @@ class Recommender:
         service, data = self._fitted(), read_graph(data)
         store, served = data[RATES], service.interactions
         rating = service.checked_ratings(store.get('rating'), store.num_edges)
-        id_map, pairs = joined(served.id_map, data, store.edge_index)
+        id_map, pairs = joined(served, data, store.edge_index)
         extended = served.extended(id_map, pairs, rating)
         if extended.size != served.size:
             with service.server() as server:
