@@ -373,3 +373,17 @@ def test_graphs_without_ids_can_be_added_one_after_another(tiny):
             interaction_graph(torch.tensor([[5], [item]]), 6, 3)
         )
     assert rec.recommend(5).item.tolist() == [2]
+
+
+def test_comparison_matches_interactions_by_id(fitted, table, held_out):
+    rows = table[['user', 'item']][::-1]
+    is_late = rows.user == 'u1'
+    ranker = Recommender('popularity').fit(rows[~is_late])
+    ranker.add_interactions(rows[is_late])
+    scores = compare({'counts': ranker, 'rater': fitted('bias')}, held_out)
+    close(scores.rmse['bias'], scores.rmse['rater'])
+    shifted = Recommender('popularity').fit(table.assign(item=table.item + 1))
+    with pytest.raises(ValueError, match='has other interactions'):
+        compare([fitted('bias'), shifted], held_out)
+    with pytest.raises(TypeError, match='Expected fitted recommenders'):
+        compare(['mf'], held_out)
