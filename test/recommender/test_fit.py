@@ -150,3 +150,18 @@ def test_refusals():
         Recommender('light-gcn')
     with pytest.raises(ValueError, match="'setting' must be one of"):
         Recommender('mf', epoch=3)
+
+
+@pytest.mark.parametrize(
+    'name, values',
+    [('lr', np.float32([0.5, 0.25])), ('epochs', np.arange(1, 3))],
+)
+def test_a_checkpoint_tells_numpy_settings_apart(table, tmp_path, name, values):
+    def run(value):
+        rec = Recommender('mf', **{'epochs': 1, name: value})
+        rec.fit(table, checkpoint=tmp_path, progress=False)
+
+    run(values[0])
+    run(values[0].item())
+    with pytest.raises(ValueError, match=f"differs in 'setting {name}'"):
+        run(values[1])

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,9 +31,11 @@ def digest(value: Any) -> Any:
         return digest(sparse_parts(value))
     if isinstance(value, Tensor):
         return f'{[*value.shape]} {hashlib.sha1(raw_bytes(value)).hexdigest()}'
+    if isinstance(value, (np.generic, np.ndarray)):
+        return digest(value.tolist())
     if isinstance(value, dict):
         return {str(key): digest(entry) for key, entry in value.items()}
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, (list, tuple, range)):
         return [digest(entry) for entry in value]
     if value is None or isinstance(value, (bool, int, float, str)):
         return value
