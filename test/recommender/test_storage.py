@@ -15,11 +15,12 @@ from torch_geometric_rec.data.archive import read_archive, write_archive
 from torch_geometric_rec.nn import (
     NGCF,
     LRGCCFConv,
+    Ranker,
     RankingModel,
     RatingModel,
 )
 from torch_geometric_rec.recommender.storage import KIND, VERSION
-from torch_geometric_rec.training.recipes import RECIPES
+from torch_geometric_rec.training.recipes import RECIPES, Recipe, SpectralRecipe
 
 SAVED = pathlib.Path(__file__).parent / 'saved'
 
@@ -184,3 +185,50 @@ def test_archives_keep_every_kind_of_value(path):
     found = read_archive(path, 'test', 1)
     torch.testing.assert_close(found[0], tensors, rtol=0, atol=0)
     assert found[1] == plain
+
+
+def test_a_loaded_recommender_fits_with_its_settings_or_not_at_all(table, path):
+    rec = Recommender('mf', epochs=1, model_args={'embedding_dim': 8})
+    rec.fit(table).save(path)
+    assert_frame_equal(
+        Recommender.load(path).fit(table).recommend(), rec.recommend()
+    )
+    for name, value in [
+        ('warm_start', SpectralRecipe()),
+        ('recipe', RECIPES['mf']()),
+    ]:
+        Recommender('mf', epochs=1, **{name: value}).fit(table).save(path)
+        Recommender.load(path).save(path)
+        with pytest.raises(ValueError, match=f'built with ..{name}.., which'):
+            Recommender.load(path).fit(table)
+
+
+def test_a_loaded_model_of_ones_own_is_fitted_from_scratch(synthetic, path):
+    model = Smooth(120, 90)
+    rec = Recommender(model, epochs=2).fit(synthetic)
+    rec.save(path)
+    # Its trained weights have seen the validation pairs.
+    again = Recommender.load(path, model=model).fit(synthetic)
+    assert again.history.best['ndcg@20'] == rec.history.best['ndcg@20']
+
+
+class Newest(Ranker):
+    def __init__(self, num_users, num_items):
+        super().__init__(num_users, num_items)
+        self.register_buffer('weight', torch.ones(()))
+        self.register_buffer('time', torch.arange(num_items).double() + 2**31)
+
+    def scorer(self, graph):
+        age = (self.time - self.time.max()).float() * self.weight
+        return lambda users: age.unsqueeze(1).repeat(1, len(users))
+
+
+class NewestRecipe(Recipe):
+    model_class = Newest
+
+
+def test_a_ranker_with_its_own_recipe_and_mixed_dtypes_loads(synthetic, path):
+    rec = Recommender(Newest(120, 90), recipe=NewestRecipe(epochs=0))
+    rec.fit(synthetic).save(path)
+    loaded = Recommender.load(path, model=Newest)
+    assert_frame_equal(loaded.recommend(), rec.recommend())

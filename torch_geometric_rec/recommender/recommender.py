@@ -67,6 +67,7 @@ class Recommender:
         self.history = History()
         self._given = None if isinstance(model, str) else model
         self._recipe, self._settings = recipe, settings
+        self._unsaved: list[str] = []
         self._service: Service | None = None
 
     def fit(
@@ -92,6 +93,11 @@ class Recommender:
                 same call goes on after a kill.
             progress (bool, optional): Whether to show progress.
         """
+        if self._unsaved:
+            raise ValueError(
+                f'This recommender was built with {self._unsaved}, which its '
+                f'file does not hold. Build a new one to fit again'
+            )
         data = read_graph(data, verbose=progress)
         size = (data['user'].num_nodes, data['item'].num_nodes)
         check_limits(data[RATES].num_edges, sum(size))
@@ -265,7 +271,8 @@ class Recommender:
         """
         service = self._fitted()
         name = self.name if self._given is None else None
-        parts = (service.model, service.interactions, self.history)
+        unsaved = self._unsaved if self._recipe is None else ['recipe']
+        parts = (service.model, service.interactions, self.history, unsaved)
         storage.save(
             path, storage.Saved(name, self.seed, self._settings, *parts)
         )
@@ -280,7 +287,10 @@ class Recommender:
                 its class, or an instance that was built in the same way.
         """
         saved = storage.load(path, model)
-        out = cls(saved.name or saved.model, saved.seed)
+        # Not by the model, which may have no recipe but the one it was given.
+        out = cls(seed=saved.seed)
+        out.name = saved.name or type(saved.model).__name__
+        out._given, out._unsaved = saved.blank, saved.unsaved
         out._settings, out.history = saved.settings, saved.history
         out._service = Service(saved.model, saved.interactions)
         return out

@@ -32,14 +32,20 @@ class Saved(NamedTuple):
     model: GraphModel
     interactions: Interactions
     history: History
+    #: The settings that are not data, which a file therefore lacks.
+    unsaved: list[str]
+    #: An untrained model to fit again, where there is no name.
+    blank: GraphModel | None = None
 
 
 def save(path: PathLike, saved: Saved) -> None:
     model, served, cls = saved.model, saved.interactions, type(saved.model)
+    settings = {k: v for k, v in saved.settings.items() if is_storable(v)}
     value = {
         'name': saved.name,
         'seed': saved.seed,
-        'settings': saved.settings if is_storable(saved.settings) else {},
+        'settings': settings,
+        'unsaved': sorted({*saved.unsaved, *saved.settings} - {*settings}),
         'class': cls.__name__,
         'is_own_class': _CLASSES.get(cls.__name__) is not cls,
         'arguments': model.arguments,
@@ -60,9 +66,10 @@ def save(path: PathLike, saved: Saved) -> None:
 def load(path: PathLike, given: Any) -> Saved:
     value = read_archive(path, KIND, VERSION)
     model = _blank_model(path, value, given)
-    floats = [w for w in value['weights'].values() if _is_float(w)]
-    if floats:
-        model.to(floats[0].dtype)
+    dtypes = {w.dtype for w in value['weights'].values() if _is_float(w)}
+    if len(dtypes) == 1:  # Mixed ones are as the constructor made them.
+        model.to(dtypes.pop())
+    blank = copy.deepcopy(model) if value['name'] is None else None
     try:
         model.load_state_dict(value['weights'])
     except RuntimeError as error:
@@ -79,7 +86,10 @@ def load(path: PathLike, given: Any) -> Saved:
     history = History(value['records'], value['best_epoch'])
     fields = (value[key] for key in ('name', 'seed', 'settings'))
     name, seed, settings = fields
-    return Saved(name, seed, settings, model, interactions, history)
+    unsaved = value.get('unsaved', [])
+    return Saved(
+        name, seed, settings, model, interactions, history, unsaved, blank
+    )
 
 
 def _is_float(value: Any) -> bool:
