@@ -232,3 +232,9 @@ def test_a_ranker_with_its_own_recipe_and_mixed_dtypes_loads(synthetic, path):
     rec.fit(synthetic).save(path)
     loaded = Recommender.load(path, model=Newest)
     assert_frame_equal(loaded.recommend(), rec.recommend())
+
+
+def test_an_instance_with_other_arguments_is_pointed_out(synthetic, path):
+    Recommender(Smooth(120, 90, hops=2), epochs=1).fit(synthetic).save(path)
+    with pytest.warns(UserWarning, match='built with hops=2, .* hops=1'):
+        Recommender.load(path, model=Smooth(120, 90))

@@ -1,6 +1,7 @@
 """The contents of a saved recommender. Every later release must open it."""
 
 import copy
+import warnings
 from typing import Any, NamedTuple
 
 import torch
@@ -76,6 +77,7 @@ def load(path: PathLike, given: Any) -> Saved:
         raise ValueError(
             f"The weights in '{path}' do not fit the model: {error}"
         ) from error
+    _check_arguments(path, value['arguments'], model)
     interactions = Interactions(
         PreparedGraph(value['graph']),
         IdMap.from_dict(value['ids']),
@@ -90,6 +92,21 @@ def load(path: PathLike, given: Any) -> Saved:
     return Saved(
         name, seed, settings, model, interactions, history, unsaved, blank
     )
+
+
+def _check_arguments(
+    path: PathLike, saved: dict[str, Any] | None, model: GraphModel
+) -> None:
+    """Weights also fit a model that differs in, say, its number of hops."""
+    for name, own in (model.arguments or {}).items():
+        value = (saved or {}).get(name, own)
+        is_plain = all(isinstance(v, (int, float, str)) for v in (own, value))
+        if is_plain and own != value:
+            warnings.warn(
+                f"The model in '{path}' was built with {name}={value!r}, and "
+                f'the one that was passed with {name}={own!r}',
+                stacklevel=4,
+            )
 
 
 def _is_float(value: Any) -> bool:
