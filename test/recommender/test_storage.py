@@ -238,3 +238,21 @@ def test_an_instance_with_other_arguments_is_pointed_out(synthetic, path):
     Recommender(Smooth(120, 90, hops=2), epochs=1).fit(synthetic).save(path)
     with pytest.warns(UserWarning, match='built with hops=2, .* hops=1'):
         Recommender.load(path, model=Smooth(120, 90))
+
+
+class WithMatrix(Smooth):
+    def __init__(self, num_users, num_items):
+        super().__init__(num_users, num_items)
+        self.register_buffer(
+            'mix', torch.eye(num_users + num_items).to_sparse()
+        )
+
+    def embed(self, graph, nodes=None):
+        return self.mix @ super().embed(graph)
+
+
+def test_a_model_with_a_sparse_buffer_is_served(synthetic, path):
+    rec = Recommender(WithMatrix(120, 90), epochs=1).fit(synthetic)
+    rec.save(path)
+    loaded = Recommender.load(path, model=WithMatrix)
+    assert_frame_equal(loaded.recommend(), rec.recommend())

@@ -123,8 +123,14 @@ def _stamp(model: GraphModel) -> list:
     out: list = []
     for tensor in (*model.parameters(), *model.buffers()):
         # Fused optimisers and `.data` leave the version counter as it is.
-        flat = tensor.detach().reshape(-1)
+        flat = _entries(tensor.detach()).reshape(-1)
         sample = flat[:: max(1, len(flat) // _SAMPLE_SIZE)].nan_to_num()
         version = 0 if tensor.is_inference() else tensor._version
         out += [version, sample.tolist()]
     return out
+
+
+def _entries(tensor: Tensor) -> Tensor:
+    if tensor.layout == torch.strided:
+        return tensor
+    return tensor._values() if tensor.is_sparse else tensor.values()
