@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import pathlib
 import subprocess
 import sys
@@ -256,3 +257,15 @@ def test_a_model_with_a_sparse_buffer_is_served(synthetic, path):
     rec.save(path)
     loaded = Recommender.load(path, model=WithMatrix)
     assert_frame_equal(loaded.recommend(), rec.recommend())
+
+
+@pytest.mark.parametrize('make', ['mkdir', 'mkfifo'])
+def test_only_a_file_is_replaced(fitted, path, make):
+    if not hasattr(os, make):
+        pytest.skip(f'No {make} on this system')
+    getattr(os, make)(path)
+    with pytest.raises(
+        OSError, match="shop.rec': it exists, and is not a file"
+    ):
+        fitted('bias').save(path)
+    assert not path.is_file() and [*path.parent.iterdir()] == [path]

@@ -15,6 +15,10 @@ def written_whole(path: Path, tag: str = '') -> Iterator[Path]:
     overwrites what a killed process left.
     """
     path = path.resolve()  # A link keeps pointing at the file.
+    if path.exists() and not path.is_file():
+        # Renaming would put a plain file in the place of a pipe or a device.
+        error = IsADirectoryError if path.is_dir() else OSError
+        raise error(f"Cannot write '{path}': it exists, and is not a file")
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f'{path.name}{tag}.partial')
     try:
