@@ -165,3 +165,20 @@ def test_a_checkpoint_tells_numpy_settings_apart(table, tmp_path, name, values):
     run(values[0].item())
     with pytest.raises(ValueError, match=f"differs in 'setting {name}'"):
         run(values[1])
+
+
+def test_usual_mistakes_name_their_fix(table, fitted):
+    with pytest.raises(TypeError, match='a name or an instance'):
+        Recommender(LRGCCF)
+    with pytest.raises(ValueError, match="model_args={'embedding_dim': 8}"):
+        Recommender('mf', embedding_dim=8)
+    with pytest.raises(ValueError, match="'popularity' is not trained"):
+        Recommender('popularity', epochs=2)
+    with pytest.raises(ValueError, match='user=.* go to read_interactions'):
+        Recommender().fit(table.rename(columns={'user': 'who'}))
+    rec, history = fitted('bias'), {1001: 5, 1002: 1}
+    with pytest.raises(TypeError, match='items and ratings apart'):
+        rec.recommend_for(history)
+    assert len(rec.recommend_for(history.keys(), history.values())) == 10
+    with pytest.raises(NotImplementedError, match='LightGCN without layers'):
+        fitted('mf').explain('u0', 1000)

@@ -1,7 +1,7 @@
 """Turns the arguments of a call into indices, and results into DataFrames."""
 
 import re
-from collections.abc import Iterator, KeysView, Set, ValuesView
+from collections.abc import Iterator, KeysView, Mapping, Set, ValuesView
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -68,6 +68,11 @@ class Frames:
 
     def history(self, items: Any, ratings: Any) -> tuple[Tensor, Tensor]:
         """Distinct known items, each with its last rating."""
+        if isinstance(items, Mapping):
+            raise TypeError(
+                'Pass items and ratings apart, as in '
+                'recommend_for(history.keys(), history.values())'
+            )
         item = self.indices('item', items)
         if ratings is not None:
             if not isinstance(ratings, Tensor):

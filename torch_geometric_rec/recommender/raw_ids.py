@@ -1,5 +1,6 @@
 """Matches the nodes of another graph with those of a recommender."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch_geometric_rec.data import (
     read_interactions,
 )
 from torch_geometric_rec.data.prepared import SIDES
+from torch_geometric_rec.data.table import TableError
 
 from .interactions import Interactions
 
@@ -21,7 +23,15 @@ def read_graph(source: Any, verbose: bool = False) -> HeteroData:
     """A graph as it is, or anything that ``read_interactions`` reads."""
     if isinstance(source, HeteroData):
         return as_interaction_graph(source)
-    return read_interactions(source, verbose=verbose)
+    try:
+        return read_interactions(source, verbose=verbose)
+    except TableError as error:
+        if re.search(r'\w=', str(error)):  # It advises keywords that we lack.
+            error.args = (
+                f'{error}. Such keywords go to read_interactions, whose result '
+                f'a Recommender takes',
+            )
+        raise
 
 
 def ids_of(data: HeteroData) -> IdMap:

@@ -1,3 +1,4 @@
+import inspect
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -53,8 +54,15 @@ class Recommender:
         recipe: Recipe | None = None,
         **settings: Any,
     ) -> None:
+        if isinstance(model, type):
+            raise TypeError(
+                f"'model' must be a name or an instance, such as "
+                f'{model.__name__}(...), and not a class'
+            )
         is_named = isinstance(model, str)
         usual = get_recipe(model) if recipe is None or is_named else recipe
+        if is_named:
+            _check_settings(model, usual, settings)
         (recipe or usual).replace(**settings)  # Refuse mistakes before `fit`.
         if not is_named and 'model_args' in settings:
             raise ValueError("'model_args' cannot change a model that exists")
@@ -325,3 +333,15 @@ class Recommender:
                 "The recommender is not fitted: call 'fit' first"
             )
         return self._service
+
+
+def _check_settings(name: str, usual: Recipe, settings: dict[str, Any]) -> None:
+    if usual.epochs == 0 and settings.get('epochs'):
+        raise ValueError(f"'{name}' is not trained, so it takes no 'epochs'")
+    arguments = inspect.signature(usual.model_class).parameters
+    for key, value in settings.items():
+        if key in arguments and not hasattr(usual, key):
+            raise ValueError(
+                f"'{key}' is an argument of the model: pass "
+                f'model_args={ {key: value} }'
+            )

@@ -98,8 +98,11 @@ class Server:
         return self._top(self.similarities, itself, items, query)
 
     def unsupported(self, call: str) -> NotImplementedError:
+        name = type(self.model).__name__
+        if getattr(self.model, 'num_layers', None) == 0:
+            name += ' without layers (mf)'
         return NotImplementedError(
-            f'This {type(self.model).__name__} does not support {call}. These '
+            f'This {name} does not support {call}. These '
             f'models do: {", ".join(SUPPORT[call])}'
         )
 
