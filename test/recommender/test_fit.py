@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from torch_geometric_rec import Recommender, read_interactions
 from torch_geometric_rec.data import RATES, interaction_graph
+from torch_geometric_rec.loader.enclosing_subgraph import SubgraphExtractor
 from torch_geometric_rec.nn import LRGCCF
 from torch_geometric_rec.training.recipes import RECIPES
 from torch_geometric_rec.training.trainer import Trainer
@@ -182,3 +183,36 @@ def test_usual_mistakes_name_their_fix(table, fitted):
     assert len(rec.recommend_for(history.keys(), history.values())) == 10
     with pytest.raises(NotImplementedError, match='LightGCN without layers'):
         fitted('mf').explain('u0', 1000)
+
+
+@pytest.mark.parametrize('name', ['gc-mc', 'igmc'])
+def test_half_stars_give_ten_relations(table, name):
+    table['rating'] = np.arange(len(table)) % 10 / 2 + 0.5
+    rec = Recommender(name, epochs=1, max_steps=1).fit(table, progress=False)
+    assert rec.model.rating_levels.tolist() == [n / 2 for n in range(1, 11)]
+    assert rec.model.num_relations() == 10
+
+
+def test_igmc_starts_on_a_million_ratings_with_one_batch(monkeypatch, capsys):
+    pair = torch.arange(10**6)
+    user = pair // 100
+    edges = torch.stack([user, (user + pair % 100 * 37) % 5000])
+    data = interaction_graph(edges, 10**4, 5000, rating=pair % 5 + 1)
+    extracted, extract = [], SubgraphExtractor.__call__
+
+    def counted(self, graph, pairs, *args, **kwargs):
+        extracted.append(pairs.size(1))
+        return extract(self, graph, pairs, *args, **kwargs)
+
+    step = Trainer._step
+
+    def stop(self, batch):
+        step(self, batch)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(SubgraphExtractor, '__call__', counted)
+    monkeypatch.setattr(Trainer, '_step', stop)
+    with pytest.raises(KeyboardInterrupt):
+        Recommender('igmc').fit(data)
+    assert 0 < sum(extracted) <= 1000
+    assert 'IGMC:   0%' in capsys.readouterr().err
