@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from torch_geometric_rec import Recommender, compare, read_interactions
+from torch_geometric_rec.data import interaction_graph
 from torch_geometric_rec.recommender.servers.base import SUPPORT
 from torch_geometric_rec.training.recipes import RECIPES
 
@@ -332,3 +333,57 @@ def test_comparison(fitted, table, held_out, tmp_path):
     assert [*losses] == [record['loss'] for record in ranker.history.records]
     with pytest.raises(ValueError, match='has other interactions'):
         compare([ranker, Recommender('bias').fit(table[9:])], held_out)
+
+
+def test_the_fallback_does_not_hide_ids_of_the_wrong_type():
+    options = dict(fallback='popularity', exclude_seen=False)
+    rec = Recommender('popularity').fit(G)
+    with pytest.raises(KeyError, match="user id '1' is unknown, but 1 is"):
+        rec.recommend('1', **options)
+    with pytest.raises(KeyError, match="item id '1' is unknown, but 1 is"):
+        rec.recommend(0, deny=[0, '1'], **options)
+    assert len(rec.recommend(['guest', '01', '9', None], 1, **options)) == 4
+    rec = Recommender('popularity').fit(G.astype({'user': str}))
+    with pytest.raises(KeyError, match="user id 1 is unknown, but '1' is"):
+        rec.predict([9, 1], 0, fallback='popularity')
+
+
+@every
+def test_interactions_that_are_sent_again_change_nothing(fitted, table, name):
+    rec = fitted(name)
+    before = rec.predict(table.user[:40], 1050)
+    close(rec.add_interactions(table).predict(table.user[:40], 1050), before)
+
+
+@pytest.mark.parametrize('name', ['graph-filter', 'lightgcn', 'mf', 'gc-mc'])
+def test_a_history_that_links_to_nothing_gets_popular_items(
+    fitted, table, name
+):
+    rows = [('loner', 7, 4), ('loner', 8, 2)]
+    rec = fitted(name).add_interactions(pd.DataFrame(rows, columns=[*table]))
+    counts = table.item.value_counts()[:3].tolist()
+    assert rec.recommend('loner', 3).score.tolist() == counts
+    assert rec.recommend_for([7], [4], 3).score.tolist() == counts
+
+
+def test_graphs_without_ids_can_be_added_one_after_another(tiny):
+    rec = Recommender('popularity').fit(tiny)
+    for item in (0, 1):
+        rec.add_interactions(
+            interaction_graph(torch.tensor([[5], [item]]), 6, 3)
+        )
+    assert rec.recommend(5).item.tolist() == [2]
+
+
+def test_comparison_matches_interactions_by_id(fitted, table, held_out):
+    rows = table[['user', 'item']][::-1]
+    is_late = rows.user == 'u1'
+    ranker = Recommender('popularity').fit(rows[~is_late])
+    ranker.add_interactions(rows[is_late])
+    scores = compare({'counts': ranker, 'rater': fitted('bias')}, held_out)
+    close(scores.rmse['bias'], scores.rmse['rater'])
+    shifted = Recommender('popularity').fit(table.assign(item=table.item + 1))
+    with pytest.raises(ValueError, match='has other interactions'):
+        compare([fitted('bias'), shifted], held_out)
+    with pytest.raises(TypeError, match='Expected fitted recommenders'):
+        compare(['mf'], held_out)

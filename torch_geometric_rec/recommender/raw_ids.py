@@ -1,5 +1,6 @@
 """Matches the nodes of another graph with those of a recommender."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,24 @@ from torch_geometric_rec.data import (
     read_interactions,
 )
 from torch_geometric_rec.data.prepared import SIDES
+from torch_geometric_rec.data.table import TableError
+
+from .interactions import Interactions
 
 
 def read_graph(source: Any, verbose: bool = False) -> HeteroData:
     """A graph as it is, or anything that ``read_interactions`` reads."""
     if isinstance(source, HeteroData):
         return as_interaction_graph(source)
-    return read_interactions(source, verbose=verbose)
+    try:
+        return read_interactions(source, verbose=verbose)
+    except TableError as error:
+        if re.search(r'\w=', str(error)):  # It advises keywords that we lack.
+            error.args = (
+                f'{error}. Such keywords go to read_interactions, whose result '
+                f'a Recommender takes',
+            )
+        raise
 
 
 def ids_of(data: HeteroData) -> IdMap:
@@ -42,16 +54,21 @@ def ids_of(data: HeteroData) -> IdMap:
 
 
 def joined(
-    known: IdMap, data: HeteroData, pairs: Tensor
+    served: Interactions, data: HeteroData, pairs: Tensor
 ) -> tuple[IdMap, Tensor]:
-    """``known`` followed by the new ids in ``pairs`` of ``data``, and those
-    pairs in that numbering.
+    """The served ids followed by the new ones in ``pairs`` of ``data``, and
+    those pairs in that numbering.
     """
-    other = ids_of(data)
+    known, other = served.id_map, ids_of(data)
     ids, titles, indices = {}, {}, []
-    for side, index in zip(SIDES, pairs.cpu()):
+    for side, index, count in zip(
+        SIDES, pairs.cpu(), served.trained.pairs.size
+    ):
         old = known.to_raw(side)
-        is_plain = old.dtype != object and (old == np.arange(len(old))).all()
+        # Added ids may have gaps, and are still node indices.
+        is_plain = (
+            old.dtype != object and (old[:count] == np.arange(count)).all()
+        )
         if not hasattr(data, 'id_map') and not is_plain:
             raise ValueError(
                 f"The graph has no 'id_map', so its {side}s cannot be matched "

@@ -1,3 +1,4 @@
+import inspect
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -53,8 +54,15 @@ class Recommender:
         recipe: Recipe | None = None,
         **settings: Any,
     ) -> None:
+        if isinstance(model, type):
+            raise TypeError(
+                f"'model' must be a name or an instance, such as "
+                f'{model.__name__}(...), and not a class'
+            )
         is_named = isinstance(model, str)
         usual = get_recipe(model) if recipe is None or is_named else recipe
+        if is_named:
+            _check_settings(model, usual, settings)
         (recipe or usual).replace(**settings)  # Refuse mistakes before `fit`.
         if not is_named and 'model_args' in settings:
             raise ValueError("'model_args' cannot change a model that exists")
@@ -67,6 +75,7 @@ class Recommender:
         self.history = History()
         self._given = None if isinstance(model, str) else model
         self._recipe, self._settings = recipe, settings
+        self._unsaved: list[str] = []
         self._service: Service | None = None
 
     def fit(
@@ -92,6 +101,11 @@ class Recommender:
                 same call goes on after a kill.
             progress (bool, optional): Whether to show progress.
         """
+        if self._unsaved:
+            raise ValueError(
+                f'This recommender was built with {self._unsaved}, which its '
+                f'file does not hold. Build a new one to fit again'
+            )
         data = read_graph(data, verbose=progress)
         size = (data['user'].num_nodes, data['item'].num_nodes)
         check_limits(data[RATES].num_edges, sum(size))
@@ -187,7 +201,7 @@ class Recommender:
         service, data = self._fitted(), read_graph(data)
         store, served = data[RATES], service.interactions
         rating = service.checked_ratings(store.get('rating'), store.num_edges)
-        id_map, pairs = joined(served.id_map, data, store.edge_index)
+        id_map, pairs = joined(served, data, store.edge_index)
         extended = served.extended(id_map, pairs, rating)
         if extended.size != served.size:
             with service.server() as server:
@@ -265,7 +279,8 @@ class Recommender:
         """
         service = self._fitted()
         name = self.name if self._given is None else None
-        parts = (service.model, service.interactions, self.history)
+        unsaved = self._unsaved if self._recipe is None else ['recipe']
+        parts = (service.model, service.interactions, self.history, unsaved)
         storage.save(
             path, storage.Saved(name, self.seed, self._settings, *parts)
         )
@@ -280,7 +295,10 @@ class Recommender:
                 its class, or an instance that was built in the same way.
         """
         saved = storage.load(path, model)
-        out = cls(saved.name or saved.model, saved.seed)
+        # Not by the model, which may have no recipe but the one it was given.
+        out = cls(seed=saved.seed)
+        out.name = saved.name or type(saved.model).__name__
+        out._given, out._unsaved = saved.blank, saved.unsaved
         out._settings, out.history = saved.settings, saved.history
         out._service = Service(saved.model, saved.interactions)
         return out
@@ -315,3 +333,15 @@ class Recommender:
                 "The recommender is not fitted: call 'fit' first"
             )
         return self._service
+
+
+def _check_settings(name: str, usual: Recipe, settings: dict[str, Any]) -> None:
+    if usual.epochs == 0 and settings.get('epochs'):
+        raise ValueError(f"'{name}' is not trained, so it takes no 'epochs'")
+    arguments = inspect.signature(usual.model_class).parameters
+    for key, value in settings.items():
+        if key in arguments and not hasattr(usual, key):
+            raise ValueError(
+                f"'{key}' is an argument of the model: pass "
+                f'model_args={ {key: value} }'
+            )
