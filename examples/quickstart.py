@@ -15,7 +15,13 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument('file', nargs='?', help='a table of users and their items')
 for role in ('user', 'item', 'rating'):
     parser.add_argument(f'--{role}', help='its column (default: detected)')
-parser.add_argument('--model', default='lightgcn', choices=RECIPES)
+parser.add_argument(
+    '--model',
+    default='lightgcn',
+    choices=RECIPES,
+    metavar='NAME',
+    help=f'{", ".join(RECIPES)} (default: lightgcn)',
+)
 parser.add_argument('--save', help='a file for the recommender')
 args = parser.parse_args()
 

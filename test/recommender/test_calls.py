@@ -256,6 +256,16 @@ def test_other_weights_are_served(fitted, name):
     assert not rec.recommend(k=3).equals(before)
 
 
+def test_the_smallest_edit_through_a_kept_model_is_served(fitted):
+    rec = fitted('mf')
+    weight = rec.model.embedding.weight
+    rec.add_interactions(pd.DataFrame({'user': ['new'], 'item': [1001]}))
+    user, before = rec.id_map.to_index('user', 'u1'), rec.user_embeddings('u1')
+    weight.data[user, 3] += 1
+    change = (rec.user_embeddings('u1') - before).to_numpy()[0]
+    assert change.nonzero()[0].tolist() == [3]
+
+
 @pytest.mark.parametrize('name', ['ngcf', 'gc-mc', 'igmc'])
 def test_modes_do_not_matter(fitted, name):
     rec = fitted(name)

@@ -237,7 +237,7 @@ def test_a_ranker_with_its_own_recipe_and_mixed_dtypes_loads(synthetic, path):
 
 def test_an_instance_with_other_arguments_is_pointed_out(synthetic, path):
     Recommender(Smooth(120, 90, hops=2), epochs=1).fit(synthetic).save(path)
-    with pytest.warns(UserWarning, match='built with hops=2, .* hops=1'):
+    with pytest.raises(ValueError, match='built with hops=2, .* hops=1'):
         Recommender.load(path, model=Smooth(120, 90))
 
 

@@ -129,10 +129,14 @@ def ids_of_current_nodes(id_map: Any, data: HeteroData) -> IdMap:
     return id_map.with_rows(rows) if rows else id_map
 
 
+def label_keys(store: EdgeStorage) -> list[str]:
+    return [key for key in store.keys() if key.startswith('edge_label')]
+
+
 def held_out_attrs(store: EdgeStorage) -> dict[str, Tensor]:
     if 'edge_label_index' not in store:
         return {}
-    return {k: v for k, v in store.items() if k.startswith('edge_label')}
+    return {key: store[key] for key in label_keys(store)}
 
 
 torch.serialization.add_safe_globals([InteractionData])

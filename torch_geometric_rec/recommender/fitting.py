@@ -10,6 +10,7 @@ from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data import RATES, PreparedGraph
 from torch_geometric_rec.data.archive import PathLike
+from torch_geometric_rec.data.interaction_data import label_keys
 from torch_geometric_rec.data.repeats import pair_key
 from torch_geometric_rec.nn.models.base import GraphModel
 from torch_geometric_rec.training import History, Recipe, fit
@@ -57,7 +58,7 @@ def fit_and_refit(
     if count == 0:
         return train('final', graph, None, recipe)
     data = copy.copy(data)
-    for key in [key for key in data[RATES] if key.startswith('edge_label')]:
+    for key in label_keys(data[RATES]):
         del data[RATES][key]
     val = InteractionSplit(num_val=count, num_test=0, seed=seed)(data)[1]
     model, history = train('validation', PreparedGraph(val), val, recipe)

@@ -128,6 +128,8 @@ class Recommender:
             progress=progress,
         )
         self._service = Service(trained, Interactions.of(graph, id_map))
+        if callback is not None:
+            self._service.watch()
         return self
 
     def recommend(
@@ -207,7 +209,7 @@ class Recommender:
             with service.server() as server:
                 if not server.takes_new_nodes:
                     raise server.unsupported('add_interactions with new ids')
-        self._service = Service(service.model, extended)
+        self._service = service.moved_to(extended)
         return self
 
     def similar_items(
@@ -306,14 +308,16 @@ class Recommender:
     def to(self, device: torch.device | str) -> 'Recommender':
         r"""Moves the model and its interactions."""
         service = self._fitted()
-        served = service.interactions.to(device)
-        self._service = Service(service.model.to(device), served)
+        service.model.to(device)
+        self._service = service.moved_to(service.interactions.to(device))
         return self
 
     @property
     def model(self) -> GraphModel:
-        r"""The trained model. Changes to its weights are served."""
-        self._fitted().forget()
+        r"""The trained model. Changes to its weights are served: once you have
+        taken it, each call compares them with a copy.
+        """
+        self._fitted().watch()
         return self._fitted().model
 
     @property

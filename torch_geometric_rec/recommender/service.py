@@ -8,14 +8,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from torch_geometric_rec.data.archive import sparse_parts
 from torch_geometric_rec.nn import BiasBaseline, RatingModel
 from torch_geometric_rec.nn.models.base import GraphModel, evaluating
+from torch_geometric_rec.ops.recent import same_tensor
 
 from .interactions import Interactions
 from .servers import PopularityServer, Query, Server, server_for
 from .servers.base import Lists
-
-_SAMPLE_SIZE = 64
 
 
 class Service:
@@ -26,20 +26,39 @@ class Service:
         self.rates = isinstance(model, RatingModel)
         self.device = interactions.trained.device
         self._server: Server | None = None
-        self._stamp: list = []
+        self._copies: list[Tensor] | None = None
 
-    def forget(self) -> None:
-        """Drops all that was computed from the weights."""
-        self._server = None
+    def watch(self) -> None:
+        """From now on others hold the model, and may change it."""
+        self._server, self._copies = None, []
+
+    def moved_to(self, interactions: Interactions) -> 'Service':
+        """The same model with other interactions."""
+        out = Service(self.model, interactions)
+        if self._copies is not None:
+            out.watch()
+        return out
+
+    def _weights_changed(self) -> bool:
+        if self._copies is None:
+            return False
+        # By contents: fused optimisers and `.data` leave no other trace.
+        weights = [*self.model.parameters(), *self.model.buffers()]
+        if len(weights) == len(self._copies):
+            if all(map(_same, weights, self._copies)):
+                return False
+        self._copies = [tensor.detach().clone() for tensor in weights]
+        return True
 
     @contextmanager
     def server(self) -> Iterator[Server]:
-        stamp, server = _stamp(self.model), self._server
+        server = self._server
         # What is cached here must be able to serve `explain`'s gradients.
         with torch.inference_mode(False), torch.no_grad():
-            if server is None or stamp != self._stamp:
-                server = server_for(self.model, self.interactions)
-                self._server, self._stamp = server, stamp
+            if self._weights_changed() or server is None:
+                self._server = server = server_for(
+                    self.model, self.interactions
+                )
             with evaluating(self.model):
                 yield server
 
@@ -118,19 +137,7 @@ class Service:
         return mean + user + item
 
 
-def _stamp(model: GraphModel) -> list:
-    """Changes with the weights, at a cost that does not grow with them."""
-    out: list = []
-    for tensor in (*model.parameters(), *model.buffers()):
-        # Fused optimisers and `.data` leave the version counter as it is.
-        flat = _entries(tensor.detach()).reshape(-1)
-        sample = flat[:: max(1, len(flat) // _SAMPLE_SIZE)].nan_to_num()
-        version = 0 if tensor.is_inference() else tensor._version
-        out += [version, sample.tolist()]
-    return out
-
-
-def _entries(tensor: Tensor) -> Tensor:
-    if tensor.layout == torch.strided:
-        return tensor
-    return tensor._values() if tensor.is_sparse else tensor.values()
+def _same(a: Tensor, b: Tensor) -> bool:
+    if a.layout != torch.strided:
+        return all(map(same_tensor, sparse_parts(a)[:2], sparse_parts(b)[:2]))
+    return same_tensor(a, b)

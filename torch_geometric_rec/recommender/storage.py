@@ -1,7 +1,6 @@
 """The contents of a saved recommender. Every later release must open it."""
 
 import copy
-import warnings
 from typing import Any, NamedTuple
 
 import torch
@@ -102,10 +101,9 @@ def _check_arguments(
         value = (saved or {}).get(name, own)
         is_plain = all(isinstance(v, (int, float, str)) for v in (own, value))
         if is_plain and own != value:
-            warnings.warn(
+            raise ValueError(
                 f"The model in '{path}' was built with {name}={value!r}, and "
-                f'the one that was passed with {name}={own!r}',
-                stacklevel=4,
+                f'the one that was passed with {name}={own!r}'
             )
 
 

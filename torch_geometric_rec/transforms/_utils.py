@@ -7,12 +7,8 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from torch_geometric_rec.data.graph import RATED_BY, RATES
+from torch_geometric_rec.data.interaction_data import label_keys
 from torch_geometric_rec.data.repeats import latest_edge, pair_key
-
-
-def label_keys(data: HeteroData) -> list[str]:
-    r"""Returns the names of the attributes that describe held-out pairs."""
-    return [key for key in data[RATES].keys() if key.startswith('edge_label')]
 
 
 def keep_edges(data: HeteroData, mask: Tensor) -> HeteroData:
@@ -25,7 +21,7 @@ def keep_edges(data: HeteroData, mask: Tensor) -> HeteroData:
     del out[RATED_BY]
     out[RATES].edge_index = edge_index
     out[RATED_BY].edge_index = edge_index.flip(0)
-    skip = ['edge_index', *label_keys(data)]
+    skip = ['edge_index', *label_keys(data[RATES])]
     for key, value in data[RATES].items():
         if key not in skip and getattr(value, 'shape', ())[:1] == mask.shape:
             out[RATES][key] = out[RATED_BY][key] = value[index]

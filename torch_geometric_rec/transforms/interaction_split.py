@@ -8,13 +8,13 @@ from torch_geometric.transforms import BaseTransform
 
 from torch_geometric_rec.data.convert import as_interaction_graph
 from torch_geometric_rec.data.graph import RATES
+from torch_geometric_rec.data.interaction_data import label_keys
 from torch_geometric_rec.data.repeats import pair_key
 from torch_geometric_rec.ops.checks import check_choice
 
 from ._utils import (
     distinct_pairs,
     keep_edges,
-    label_keys,
     rank_in_group,
     share,
     shuffled,
@@ -76,7 +76,9 @@ class InteractionSplit(BaseTransform):
         self, data: HeteroData
     ) -> tuple[HeteroData, HeteroData, HeteroData]:
         data = as_interaction_graph(data)
-        own_test = {key: data[RATES].pop(key) for key in label_keys(data)}
+        own_test = {
+            key: data[RATES].pop(key) for key in label_keys(data[RATES])
+        }
         # A dataset with `test_ratio=0` has the attributes, but no pairs.
         pairs = own_test.get('edge_label_index', torch.empty(0))
         if has_test := pairs.numel() > 0:

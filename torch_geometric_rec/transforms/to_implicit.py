@@ -4,8 +4,9 @@ from torch_geometric.transforms import BaseTransform
 
 from torch_geometric_rec.data.convert import as_interaction_graph
 from torch_geometric_rec.data.graph import RATED_BY, RATES
+from torch_geometric_rec.data.interaction_data import label_keys
 
-from ._utils import keep_edges, label_keys
+from ._utils import keep_edges
 
 
 class ToImplicit(BaseTransform):
@@ -44,7 +45,7 @@ class ToImplicit(BaseTransform):
         store = data[RATES]
         if 'edge_label' in store:
             mask = store.edge_label >= min_rating
-            for key in label_keys(data):
+            for key in label_keys(store):
                 value = store[key]
                 store[key] = value[:, mask] if 'index' in key else value[mask]
         return data
