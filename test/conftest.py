@@ -14,6 +14,13 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(
+    params=['cpu', 'cuda'] if torch.cuda.is_available() else ['cpu']
+)
+def device(request):
+    return request.param
+
+
 @pytest.fixture(scope='session')
 def real_root(tmp_path_factory):
     """A dataset root for tests that need the real benchmarks."""

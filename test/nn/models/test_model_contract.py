@@ -20,6 +20,21 @@ RANKING = [
 ]
 
 
+@pytest.fixture
+def synthetic(synthetic, device):
+    return synthetic.to(device)
+
+
+@pytest.fixture
+def tiny(tiny, device):
+    return tiny.to(device)
+
+
+def assert_same_metrics(first, second, device):
+    # A GPU's scattered sums come in any order.
+    assert first == pytest.approx(second, rel=0 if device == 'cpu' else 1e-3)
+
+
 def build(name, data):
     model = get_recipe(name).build(data).eval()
     get_recipe(name).initialize(model, model.prepare(data))
@@ -27,9 +42,12 @@ def build(name, data):
 
 
 @every
-def test_evaluation_is_repeatable_and_restores_the_mode(name, synthetic):
+def test_evaluation_is_repeatable_and_restores_the_mode(
+    name, synthetic, device
+):
     model = build(name, synthetic).train()
-    assert evaluate(model, synthetic) == evaluate(model, synthetic)
+    first, second = evaluate(model, synthetic), evaluate(model, synthetic)
+    assert_same_metrics(first, second, device)
     assert all(module.training for module in model.modules())
 
 
@@ -45,7 +63,9 @@ def test_a_score_does_not_depend_on_its_batch(name, synthetic):
 def test_edits_to_the_graph_are_seen(name, synthetic):
     model, pairs = build(name, synthetic), synthetic[RATES].edge_label_index
     before = model(synthetic, pairs)
-    items = synthetic[RATES].edge_index[1].numpy()
+    items = synthetic[RATES].edge_index[1]
+    # Neither kind of edit advances the tensor's version counter.
+    items = items.numpy() if items.is_cpu else items.data
     items[:] = (items + 1) % 90
     after = model(synthetic, pairs)
     assert_close(after, copy.deepcopy(model)(synthetic, pairs))
@@ -88,31 +108,32 @@ def test_inference_mode_does_not_spoil_training(name, synthetic):
 
 
 @every
-def test_any_bipartite_graph(name, synthetic):
+def test_any_bipartite_graph(name, synthetic, device):
     foreign = HeteroData()
     foreign['user'].num_nodes, foreign['movie'].num_nodes = 120, 90
     for key in ('edge_index', 'rating', 'edge_label_index', 'edge_label'):
         foreign['user', 'saw', 'movie'][key] = synthetic[RATES][key]
     model = build(name, foreign)
-    assert evaluate(model, foreign) == evaluate(model, synthetic)
+    first, second = evaluate(model, foreign), evaluate(model, synthetic)
+    assert_same_metrics(first, second, device)
 
 
 @every
-def test_pairs_without_edges_and_out_of_range(name):
+def test_pairs_without_edges_and_out_of_range(name, device):
     index = torch.tensor([[0, 0], [0, 1]])
     data = interaction_graph(index, 2, 3, rating=torch.tensor([1, 2]))
-    model = build(name, data)
-    assert model(data, torch.tensor([[1], [2]])).isfinite().all()
+    model = build(name, data.to(device))
+    assert model(data, torch.tensor([[1], [2]], device=device)).isfinite().all()
     for pair in ([[2], [0]], [[0], [3]], [[0], [-1]]):
         with pytest.raises(IndexError, match='must lie in'):
-            model(data, torch.tensor(pair))
+            model(data, torch.tensor(pair, device=device))
 
 
 @pytest.mark.parametrize('name', [*RANKING, 'gc-mc', 'graph-filter'])
 def test_a_graph_of_another_size_is_refused(name, tiny):
     swapped = interaction_graph(tiny[RATES].edge_index, 3, 2)
     with pytest.raises(ValueError, match=r'built for .* \(2, 3\)'):
-        build(name, tiny)(swapped, torch.tensor([[0], [0]]))
+        build(name, tiny)(swapped, tiny[RATES].edge_index[:, :1])
 
 
 @pytest.mark.parametrize('name', RANKING)
@@ -145,9 +166,9 @@ def test_outdated_rating_types_are_refused(name, tiny):
         model(tiny, tiny[RATES].edge_index)
 
 
-def test_embed_may_ignore_nodes(synthetic):
-    model, table = RankingModel(120, 90), torch.randn(210, 4)
-    pairs = torch.tensor([[5, 7], [3, 9]])
+def test_embed_may_ignore_nodes(synthetic, device):
+    model, table = RankingModel(120, 90), torch.randn(210, 4, device=device)
+    pairs = torch.tensor([[5, 7], [3, 9]], device=device)
     model.embed = lambda graph, nodes: table
     expected = (table[pairs[0]] * table[120 + pairs[1]]).sum(1)
     assert_close(model(synthetic, pairs), expected)
