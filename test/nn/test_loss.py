@@ -31,3 +31,10 @@ def test_sampled_softmax_equals_cross_entropy(temperature):
     loss = sampled_softmax_loss(user, pos, neg, temperature)
     assert_close(loss, expected)
     assert_close(*(torch.autograd.grad(y, user) for y in (loss, expected)))
+
+
+def test_softmax_takes_zero_and_tiny_rows_in_float16():
+    rows = torch.tensor([[0, 0], [1e-6, 0], [3, 4]]).half()
+    out = sampled_softmax_loss(rows, rows, rows, temperature=1.0)
+    expected = sampled_softmax_loss(*[rows.float()] * 3, temperature=1.0)
+    assert_close(out.float(), expected, rtol=0, atol=0.01)

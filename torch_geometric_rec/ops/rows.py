@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .matrix import working_dtype
+
 _MIN_HUGE_PAGE_BYTES = 2**25
 
 
@@ -85,7 +87,8 @@ class _UnitRows(torch.autograd.Function):
 
 def unit_rows(x: Tensor) -> Tensor:
     """Scales rows to unit length. Zero rows stay zero and get no gradient."""
-    return _UnitRows.apply(x)
+    # In float16 the threshold would be zero, and the scale could overflow.
+    return _UnitRows.apply(x.to(working_dtype(x.dtype))).to(x.dtype)
 
 
 class _SquaredNorms(torch.autograd.Function):
