@@ -17,11 +17,12 @@ def _weights(models: Sequence[Any], weights: Any, kind: type) -> Tensor:
     if len(models) == 0 or not all(isinstance(m, kind) for m in models):
         raise TypeError(f'This blend needs a list of {kind.__name__} models')
     if weights is None:
-        return torch.full((len(models),), 1 / len(models))
+        weights = [1 / len(models)] * len(models)
     weights = torch.as_tensor(weights, dtype=torch.float32).clone()
     if weights.shape != (len(models),):
         raise ValueError(f'Expected {len(models)} weights, one for each model')
-    return weights
+    held = (x for m in models for x in (*m.parameters(), *m.buffers()))
+    return weights.to(next(held, weights).device)
 
 
 class RankingBlend(Ranker):
@@ -84,6 +85,7 @@ class RatingBlend(RatingModel):
     ) -> None:
         weights = _weights(models, weights, RatingModel)
         super().__init__(models[0].rating_levels)
+        self.rating_levels = self.rating_levels.to(weights.device)
         self.models = torch.nn.ModuleList(models)
         self.register_buffer('weights', weights)
 
