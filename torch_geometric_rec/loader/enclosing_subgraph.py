@@ -165,7 +165,7 @@ class SubgraphExtractor:
         self, graph: PreparedGraph, pairs: Tensor, training: bool
     ) -> Subgraphs:
         """Outside ``training`` a pair always gets the same, whole subgraph."""
-        checked = Adjacency(pairs, (graph.num_users, graph.num_items)).to('cpu')
+        checked = Adjacency(pairs.cpu(), (graph.num_users, graph.num_items))
         ptr, neighbor, edge_type = graph.memo(
             'neighbor_lists', lambda: _neighbor_lists(graph)
         )

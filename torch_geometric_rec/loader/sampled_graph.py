@@ -10,6 +10,7 @@ from torch_geometric.loader import NeighborLoader
 from torch_geometric_rec.data.prepared import Graph, Neighborhood, PreparedGraph
 from torch_geometric_rec.ops import Adjacency
 from torch_geometric_rec.ops.checks import check_count, check_positive
+from torch_geometric_rec.ops.index import count_indices
 
 
 class SampledGraph(PreparedGraph):
@@ -65,7 +66,7 @@ class SampledGraph(PreparedGraph):
         batch = self._loaders[num_hops](nodes.cpu()).to(self.device)
         degree = self.adjacency.degree()[1][batch.n_id]
         target = batch.edge_index[1]
-        drawn = target.bincount(minlength=len(degree))
+        drawn = count_indices(target, len(degree))
         types = self.adjacency.edge_type
         adjacency = Adjacency(
             batch.edge_index,

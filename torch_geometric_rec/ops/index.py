@@ -47,7 +47,8 @@ def checked_index(index: Tensor, size: int, name: str) -> Tensor:
     """An int32 copy of ``index``, whose values must lie in ``[0, size)``."""
     check_integer(index, name)
     if index.numel() > 0:
-        low, high = (int(value) for value in torch.aminmax(index))
+        # Read together, because each read makes the host wait for a GPU.
+        low, high = map(int, torch.stack(torch.aminmax(index)).cpu().unbind())
         if low < 0 or high >= size:
             raise IndexError(
                 f'{name} must lie in [0, {size}) '
@@ -56,6 +57,15 @@ def checked_index(index: Tensor, size: int, name: str) -> Tensor:
     return index.to(
         torch.int32, copy=True, memory_format=torch.contiguous_format
     )
+
+
+def count_indices(index: Tensor, size: int) -> Tensor:
+    """How often each of ``range(size)`` occurs in a checked vector."""
+    if index.is_cpu:
+        return index.bincount(minlength=size)
+    # `bincount` would wait for the device, to learn the range of the values.
+    ones = torch.ones_like(index, dtype=torch.long)
+    return ones.new_zeros(size).index_add_(0, index, ones)
 
 
 @numba_kernel

@@ -158,10 +158,9 @@ class GCMC(RatingModel):
 
     def rating_types(self, graph: PreparedGraph) -> Tensor:
         r"""The model's level for each training pair of the graph."""
-        level_map = self._checked_level_map(graph)
         return graph.memo(
-            ('rating_types', *level_map.tolist()),
-            lambda: level_map[graph.rating_type],
+            ('rating_types', *self.rating_levels.tolist()),
+            lambda: self._checked_level_map(graph)[graph.rating_type],
         )
 
     def fold_in(

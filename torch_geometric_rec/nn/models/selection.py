@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric_rec.data import PreparedGraph
-from torch_geometric_rec.ops.index import checked_index
+from torch_geometric_rec.ops.index import checked_index, count_indices
 
 
 class Selection(NamedTuple):
@@ -26,8 +26,8 @@ class Selection(NamedTuple):
         user = checked_index(user, graph.num_users, 'User indices')
         item = checked_index(item, graph.num_items, 'Item indices')
         counts = (
-            user.view(-1).bincount(minlength=graph.num_users),
-            item.view(-1).bincount(minlength=graph.num_items),
+            count_indices(user.view(-1), graph.num_users),
+            count_indices(item.view(-1), graph.num_items),
         )
         count = torch.cat(counts)
         nodes = count.nonzero().view(-1)

@@ -15,6 +15,7 @@ from torch_geometric_rec.nn.models.selection import Selection
 from torch_geometric_rec.ops import pair_dot
 from torch_geometric_rec.ops.checks import check_choice, check_positive
 from torch_geometric_rec.ops.dense import ROUND_ROWS
+from torch_geometric_rec.ops.index import count_indices
 from torch_geometric_rec.ops.rows import squared_norms, take_rows, unit_rows
 from torch_geometric_rec.training.distributed import World, deal
 from torch_geometric_rec.training.evaluation import evaluate
@@ -124,7 +125,7 @@ class RankingRecipe(Recipe):
         uses = rows.uses
         if self.objective == 'softmax':  # Shared negatives go free.
             index = rows.item[len(user) :] + rows.num_users
-            uses = uses - index.bincount(minlength=len(uses))
+            uses = uses - count_indices(index, len(uses))
         return loss + self.penalty / len(user) * batch_penalty(out, uses)
 
     def _softmax_loss(
@@ -134,8 +135,9 @@ class RankingRecipe(Recipe):
         users, items = rows.split(unit_rows(out))
         users = users / self.temperature
         pos, neg = rows.item.split([len(rows.user), shape[0] * shape[1]])
+        # The counts end on the host, so a plain range need not leave it.
         ids = torch.arange(len(users)) if rows.nodes is None else rows.nodes
-        counts = (ids[: len(users)] // span).bincount(minlength=shape[0])
+        counts = count_indices(ids[: len(users)] // span, shape[0])
         negatives = take_rows(items, neg).unflatten(0, shape)
         partition = log_partition(users, negatives, counts.tolist())
         score = pair_dot(users, items, torch.stack([rows.user, pos]))
