@@ -55,16 +55,25 @@ def alone() -> Iterator[None]:
 
 
 def on_first(function: Callable[[], T]) -> T:
-    """Calls ``function`` in the first process, and gives all its result."""
+    """Calls ``function`` in the first process, and gives all its result or its
+    error, so that they stay in step if the caller handles it.
+    """
     rank, size = world()
     if size == 1:
         return function()
-    result: list[Any] = [None]
+    result: Any = None
+    error: Any = None
     if rank == 0:
-        with alone():
-            result[0] = function()
-    dist.broadcast_object_list(result)
-    return result[0]
+        try:
+            with alone():
+                result = function()
+        except Exception as caught:
+            error = caught
+    outcome = [result, error]
+    dist.broadcast_object_list(outcome)
+    if outcome[1] is not None:
+        raise error or outcome[1]  # Only the original has a traceback.
+    return outcome[0]
 
 
 def mean_over_ranks(value: Tensor) -> float:
