@@ -1,6 +1,7 @@
 """The steps of an epoch, and all that a checkpoint must hold of them."""
 
 import copy
+import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -36,6 +37,15 @@ class _Objective(torch.nn.Module):
         return self.recipe.loss(self.model, self.graph, batch)
 
 
+def _replicated(module: torch.nn.Module) -> DistributedDataParallel:
+    """This copies the first process's weights to the others."""
+    name = 'forward_sync_buffers'
+    if name not in inspect.signature(DistributedDataParallel).parameters:
+        name = 'broadcast_buffers'  # Its name in older versions of torch.
+    options: dict[str, Any] = {name: False}
+    return DistributedDataParallel(module, static_graph=True, **options)
+
+
 class Trainer:
     def __init__(
         self, model: GraphModel, graph: PreparedGraph, recipe: Recipe
@@ -50,10 +60,7 @@ class Trainer:
             model, recipe.training_graph(model, graph), recipe
         )
         if self.world.size > 1:
-            # This copies the first process's weights to the others.
-            self.objective = DistributedDataParallel(
-                self.objective, static_graph=True, broadcast_buffers=False
-            )
+            self.objective = _replicated(self.objective)
         self.optimizer = recipe.optimizer(model)
         self.averaging = recipe.averaging(model)
 
