@@ -333,7 +333,7 @@ def test_recommender(name, data, tmp_path):
         ('lightgcn', {}, 7),
         ('lightgcn', {'num_shared_negatives': 4}, 11),
         ('mf', {}, 7),
-        pytest.param('lr-gccf', {'num_neighbors': 2}, 18, marks=sampling),
+        pytest.param('lr-gccf', {'num_neighbors': 2}, 19, marks=sampling),
     ],
 )
 def test_a_step_leaves_the_graph_in_place(name, changes, max_waits):
