@@ -52,5 +52,5 @@ def either_path(request, monkeypatch):
             'torch_geometric_rec.nn.conv.igmc_conv._MIN_RECOMPUTED_ROWS', 0
         )
         monkeypatch.setattr(
-            'torch_geometric_rec.nn.conv.ngcf_conv._BLOCK_SIZE', 1
+            'torch_geometric_rec.nn.conv.ngcf_conv._MIN_FUSED_SIZE', 1
         )

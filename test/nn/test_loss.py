@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from torch_geometric_rec.nn import bpr_loss, sampled_softmax_loss
+from torch_geometric_rec.nn import bpr_loss, rating_loss, sampled_softmax_loss
 
 
 def test_bpr_does_not_overflow():
@@ -38,3 +38,9 @@ def test_softmax_takes_zero_and_tiny_rows_in_float16():
     out = sampled_softmax_loss(rows, rows, rows, temperature=1.0)
     expected = sampled_softmax_loss(*[rows.float()] * 3, temperature=1.0)
     assert_close(out.float(), expected, rtol=0, atol=0.01)
+
+
+def test_rating_loss_by_hand():
+    logits = torch.tensor([[1.0, 1.0, 2.0], [3.0, 1.0, 4.0]]).log()
+    loss = rating_loss(logits, torch.tensor([2, 1]))
+    assert float(loss) == pytest.approx((0.6931 + 2.0794) / 2, abs=1e-4)

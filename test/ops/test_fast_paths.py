@@ -8,13 +8,14 @@ import torch
 from torch.testing import assert_close
 from torch_geometric import EdgeIndex
 
-from torch_geometric_rec.nn import NGCFConv
+from torch_geometric_rec.nn import LRGCCFConv, NGCFConv
 from torch_geometric_rec.ops import (
     Adjacency,
     dense,
     dropout,
     dropout_mask,
     spmm,
+    top_k,
 )
 from torch_geometric_rec.ops.balance import empty_rows
 from torch_geometric_rec.ops.rows import tanh, tap_rows
@@ -87,8 +88,11 @@ def test_dropout_gradient():
     assert_close(torch.autograd.grad(out.sum(), x)[0], (out != 0) / 0.75)
 
 
-def test_ngcf_in_blocks_with_borrowed_weights(monkeypatch):
-    conv, x = NGCFConv(4, 4), torch.randn(1300, 4, requires_grad=True)
+@pytest.mark.parametrize('options', [{}, {'dropout': 0.3, 'bias': False}])
+def test_ngcf_in_blocks_with_borrowed_weights(monkeypatch, options):
+    monkeypatch.setattr('torch_geometric_rec.ops.bi_interaction._BLOCK_SIZE', 1)
+    conv = NGCFConv(4, 6, **options)
+    x = torch.randn(1300, 4, requires_grad=True)
     edges = torch.randint(1300, (2, 3000))
     weights = {
         k: torch.randn_like(p).requires_grad_()
@@ -97,11 +101,37 @@ def test_ngcf_in_blocks_with_borrowed_weights(monkeypatch):
     results = []
     for size in (2**20, 1):
         monkeypatch.setattr(
-            'torch_geometric_rec.nn.conv.ngcf_conv._BLOCK_SIZE', size
+            'torch_geometric_rec.nn.conv.ngcf_conv._MIN_FUSED_SIZE', size
         )
+        torch.manual_seed(1)
         out = torch.func.functional_call(conv, weights, (x, edges))
         results.append((out, gradients(out, x, *weights.values())))
     assert_close(*results, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize('seed', range(12))
+def test_top_k_in_groups_equals_a_sort(seed):
+    torch.manual_seed(seed)
+    num_keys, k = (
+        int(torch.randint(200, 900, ())),
+        int(torch.randint(1, 12, ())),
+    )
+    # Whole numbers tie, and the first query keeps only three keys.
+    query = torch.randint(-3, 4, (1100, 2)).float()
+    key = torch.randint(-9, 10, (num_keys, 2)).float()
+    banned = torch.rand(1100, num_keys) < 0.1
+    banned[0, :-3] = True
+    rows = torch.randperm(1100)
+    score, index = top_k(query, key, k, banned.nonzero().T, rows)
+    dense = (query @ key.T).masked_fill(banned, -torch.inf)[rows]
+    assert torch.equal(score, dense.sort(descending=True).values[:, :k])
+    found = index >= 0
+    assert torch.equal(found, score.isfinite())
+    assert torch.equal(dense.gather(1, index.abs())[found], score[found])
+    assert (index.sort().values.diff() != 0)[found.all(dim=1)].all()
+    key[seed * 37 % num_keys - 1] = torch.nan
+    with pytest.raises(ValueError, match='NaN'):
+        top_k(query, key, k)
 
 
 @pytest.mark.filterwarnings('ignore:Sparse (CS|invariant)')
@@ -131,3 +161,22 @@ def test_a_graph_is_sorted_once_until_it_changes(form):
     graph = index = sources = None
     gc.collect()
     assert kept() is None
+
+
+@pytest.mark.parametrize('self_loops', [False, True])
+@pytest.mark.parametrize('change', [None, 'weight', 'degree', 'subset'])
+def test_one_sort_serves_both_ways_only_if_symmetric(
+    either_path, self_loops, change
+):
+    pairs = torch.stack([torch.randint(6, (30,)), torch.randint(9, (30,))])
+    graph, options = Adjacency(pairs, (6, 9)).undirected(), {}
+    if change == 'weight':
+        options['edge_weight'] = torch.rand(60)
+    elif change == 'degree':
+        options['degree'] = tuple(torch.rand(2, 15) + 1)
+    elif change == 'subset':
+        graph = graph.select_edges(torch.rand(60) < 0.5)
+    conv, x = LRGCCFConv(self_loops=self_loops), torch.eye(15).requires_grad_()
+    matrix, grad = conv(x, graph, **options), torch.randn(15, 15)
+    assert torch.allclose(matrix, matrix.T) == (change is None)
+    assert_close(torch.autograd.grad(matrix, x, grad)[0], matrix.T @ grad)

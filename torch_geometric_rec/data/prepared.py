@@ -110,15 +110,9 @@ class PreparedGraph:
         r"""All pairs from user to item, then all from item to user."""
 
         def build() -> Adjacency:
-            pairs = torch.stack(
-                [self.pairs.src, self.pairs.dst + self.num_users]
-            )
             types = self.rating_type
-            return Adjacency(
-                torch.cat([pairs, pairs.flip(0)], dim=1),
-                (self.num_nodes, self.num_nodes),
-                None if types is None else types.repeat(2),
-            )
+            types = None if types is None else types.repeat(2)
+            return Adjacency.of(self.pairs.undirected(), edge_type=types)
 
         return self.memo('adjacency', build)
 

@@ -1,6 +1,6 @@
 from .conv import GCMCConv, IGMCConv, LRGCCFConv, NGCFConv, SGNNConv
 from .decoder import BilinearDecoder
-from .loss import bpr_loss, sampled_softmax_loss
+from .loss import bpr_loss, rating_loss, sampled_softmax_loss
 from .models import (
     GCMC,
     IGMC,
@@ -44,5 +44,6 @@ __all__ = [
     'SGNNConv',
     'SpectralEmbedding',
     'bpr_loss',
+    'rating_loss',
     'sampled_softmax_loss',
 ]

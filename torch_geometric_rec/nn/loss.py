@@ -29,6 +29,18 @@ def bpr_loss(pos_score: Tensor, neg_score: Tensor) -> Tensor:
     return -F.logsigmoid(pos_score - neg_score).mean()
 
 
+def rating_loss(logits: Tensor, rating_type: Tensor) -> Tensor:
+    r""":func:`~torch.nn.functional.cross_entropy` over the rating levels, in
+    the layout that is fastest for :class:`BilinearDecoder`'s output.
+
+    Args:
+        logits (torch.Tensor): :obj:`[num_pairs, num_levels]`.
+        rating_type (torch.Tensor): The true level of each pair.
+    """
+    # As one sample of many positions, so that the softmax vectorises.
+    return F.cross_entropy(logits.T.unsqueeze(0), rating_type.unsqueeze(0))
+
+
 def sampled_softmax_loss(
     user: Tensor, pos_item: Tensor, neg_item: Tensor, temperature: float = 0.1
 ) -> Tensor:

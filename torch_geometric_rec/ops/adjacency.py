@@ -80,7 +80,7 @@ class Adjacency:
         self._check_per_edge(self.dst, 'target indices')
         self.edge_type: Tensor | None = None
         self.edge_weight: Tensor | None = None
-        self._learns_weight = False
+        self._learns_weight = self._is_undirected = False
         self._structure, self._typed, self._weighted = Memo(), Memo(), Memo()
         self._set_type(edge_type)
         self._scale_weight(value)
@@ -111,6 +111,21 @@ class Adjacency:
         if typed and out.edge_type is None:
             raise ValueError("This layer needs an 'edge_type' for each edge")
         return out
+
+    def undirected(self) -> 'Adjacency':
+        r"""The graph on one set of nodes, sources first, with these edges and
+        then their reverses. It has no types or weights.
+        """
+        num_nodes, dst = sum(self.size), self.dst + self.size[0]
+        edges = torch.cat([self.src, dst, dst, self.src]).view(2, -1)
+        out = Adjacency(edges, (num_nodes, num_nodes))
+        out._is_undirected = True
+        return out
+
+    @property
+    def is_symmetric(self) -> bool:
+        r"""Whether its matrix is known to equal its transpose."""
+        return self._is_undirected and self.edge_weight is None
 
     @property
     def num_edges(self) -> int:
@@ -229,11 +244,13 @@ class Adjacency:
         out.edge_type, out.edge_weight = self.edge_type, self.edge_weight
         out._learns_weight, out._weighted = self._learns_weight, self._weighted
         out._structure, out._typed = self._structure, self._typed
+        out._is_undirected = self._is_undirected
         return out
 
     def _map_edges(self, function: Callable[[Tensor], Tensor]) -> 'Adjacency':
         out = self._view()
         out.src, out.dst = function(self.src), function(self.dst)
+        out._is_undirected = False
         if self.edge_type is not None:
             out.edge_type = function(self.edge_type)
         if self.edge_weight is not None:

@@ -47,6 +47,8 @@ class SparseMatrix:
         check_size(shape[1], 'columns')
         check_size(row.size(0), 'entries')
         self.row, self.col, self.shape, self.value = row, col, shape, value
+        #: Set by one who knows that it equals its transpose, to save a sort.
+        self.is_symmetric = False
         self._transposed = False
         self._sorted_indices = Memo()
         self._sorted_values = Memo()

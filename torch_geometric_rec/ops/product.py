@@ -158,7 +158,8 @@ def spmm(adjacency: Adjacency | SparseMatrix, x: Tensor) -> Tensor:
         return out.index_add_(0, matrix.row, messages).to(x.dtype)
     rows = matrix.csr()
     if _needs_grad(x, matrix.value):
-        out = _Product.apply(wide, matrix.value, rows, matrix.csr(True))
+        cols = rows if matrix.is_symmetric else matrix.csr(True)
+        out = _Product.apply(wide, matrix.value, rows, cols)
     else:
         out = csr_product(rows.ptr, rows.col, rows.value, wide)
     return out.to(x.dtype)

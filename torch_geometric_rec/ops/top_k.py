@@ -1,5 +1,7 @@
 from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -8,11 +10,14 @@ from .adjacency import Adjacency
 from .checks import check_positive
 from .dense import dot_scores
 from .index import checked_index
+from .jit import numba_kernel
 
 # Scores per block: small enough to stay in the processor's cache.
 _BLOCK_SIZE = 2**22
 _BLOCK_ROWS = 64
 _MAX_BLOCK_SIZE = 2**26
+# Longer lists make insertion slower than `topk`.
+_MAX_INSERTED = 128
 
 
 @torch.no_grad()
@@ -67,20 +72,24 @@ def top_k_of(
         rows = torch.arange(num_queries, device=device)
     rows = torch.as_tensor(rows, device=device).reshape(-1)
     rows = checked_index(rows, num_queries, 'Query indices')
-    excluded = None
+    step = block_rows(num_keys)
+    parts = rows.split(step)
+    excluded: Any = [None] * len(parts)
     if exclude is not None:
-        excluded = Adjacency.of(exclude, size).matrix().t()
+        pairs = Adjacency.of(exclude, size).matrix().t().select_rows(rows)
+        borders = pairs.csr().ptr[step:-1:step].tolist()
+        sides = (pairs.col, pairs.row % step)
+        excluded = zip(*(side.tensor_split(borders) for side in sides))
 
     found = []
-    for part in rows.split(block_rows(num_keys)):
+    for part, entries in zip(parts, excluded):
         block = scores(part)
-        if excluded is not None:
-            pairs = excluded.select_rows(part)
-            block[pairs.col, pairs.row] = -torch.inf
+        if entries is not None:
+            block[entries] = -torch.inf
         if banned is not None:
             block.index_fill_(0, banned, -torch.inf)
         found.append(_largest(block, min(k, num_keys)))
-    score, index = (torch.cat(parts) for parts in zip(*found))
+    score, index = (torch.cat(lists) for lists in zip(*found))
     if score.isnan().any():
         raise ValueError('Cannot rank: some scores are NaN')
     if k > num_keys:
@@ -98,18 +107,60 @@ def block_rows(num_keys: int) -> int:
 
 def _largest(block: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """The best ``k`` of each column, as rows."""
-    # They lie in the k groups with the best maxima, and maxima vectorise where
-    # `topk` does not.
     num_keys, num_queries = block.shape
     depth = int((num_keys / max(k, 1)) ** 0.5)
-    if depth < 4:
+    plain = block.is_cpu and block.dtype in (torch.float32, torch.float64)
+    if depth < 4 or k > _MAX_INSERTED or not plain:
         return block.T.topk(k)
-    num_groups = num_keys // depth
-    maxima = block[: depth * num_groups].unflatten(0, (-1, depth)).amax(1)
-    group = maxima.T.topk(k, sorted=False).indices
-    key = torch.arange(num_keys, device=block.device)
-    members = group.unsqueeze(2) * depth + key[:depth]
-    rest = key[depth * num_groups :].expand(num_queries, -1)
-    candidates = torch.cat([members.flatten(1), rest], dim=1)
-    score, place = block.T.gather(1, candidates).topk(k)
-    return score, candidates.gather(1, place)
+    # They lie in the k groups with the best maxima, and maxima vectorise where
+    # `topk` does not.
+    whole = num_keys // depth * depth
+    maxima = block[:whole].unflatten(0, (-1, depth)).amax(1)
+    maxima = torch.cat([maxima, block[whole:]])  # Groups of one.
+    score = block.new_full((num_queries, k), -torch.inf)
+    index = torch.full((num_queries, k), -1)
+    arrays = (x.contiguous().numpy() for x in (block, maxima, score, index))
+    _select(*arrays, depth)
+    return score, index
+
+
+@numba_kernel
+def _select(
+    block: np.ndarray,
+    maxima: np.ndarray,
+    score: np.ndarray,
+    index: np.ndarray,
+    depth: int,
+) -> None:
+    num_queries, k = score.shape
+
+    def insert(query: int, value: float, key: int) -> None:
+        at = k - 1
+        while at > 0 and score[query, at - 1] < value:
+            score[query, at] = score[query, at - 1]
+            index[query, at] = index[query, at - 1]
+            at -= 1
+        score[query, at], index[query, at] = value, key
+
+    bound = score[:, 0].copy()
+    for group in range(len(maxima)):
+        row = maxima[group]
+        for query in range(num_queries):
+            if not row[query] <= bound[query]:
+                if np.isnan(row[query]):
+                    score[query] = np.nan
+                    return
+                insert(query, row[query], group)
+                bound[query] = score[query, k - 1]
+    num_whole = len(block) // depth
+    for query in range(num_queries):
+        groups, least = index[query].copy(), bound[query]
+        score[query], index[query] = -np.inf, -1
+        for group in groups[groups >= 0]:
+            start = group + min(group, num_whole) * (depth - 1)
+            for key in range(
+                start, start + (depth if group < num_whole else 1)
+            ):
+                value = block[key, query]
+                if value >= least and value > score[query, k - 1]:
+                    insert(query, value, key)

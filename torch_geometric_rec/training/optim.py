@@ -24,5 +24,6 @@ class WarmRMSprop(torch.optim.Optimizer):
                     state['mean_square'] = torch.ones_like(param)
                 mean_square = state['mean_square']
                 # The epsilon under the root, carried in the average itself.
-                mean_square.lerp_(grad.square().add_(1e-10), 0.1)
-                param.addcmul_(grad, mean_square.rsqrt(), value=-group['lr'])
+                scratch = torch.addcmul(grad.new_full((), 1e-10), grad, grad)
+                torch.rsqrt(mean_square.lerp_(scratch, 0.1), out=scratch)
+                param.addcmul_(grad, scratch, value=-group['lr'])

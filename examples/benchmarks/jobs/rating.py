@@ -14,6 +14,7 @@ from stock.graphs import Edges
 from torch import Tensor
 
 from torch_geometric_rec.loader import EnclosingSubgraphLoader, RatingBatch
+from torch_geometric_rec.nn import rating_loss
 
 from .contest import Entry
 from .floors import both_ways, dense_product, floor
@@ -29,7 +30,7 @@ def gcmc(args: argparse.Namespace) -> list[Entry]:
 
     def own_loss(model: Any, _: RatingBatch) -> Tensor:
         logits = model.logits(job.data, store.edge_index)
-        return F.cross_entropy(logits, store.rating_type)
+        return rating_loss(logits, store.rating_type)
 
     def sparse() -> list[Step]:
         edges = Edges.of(job.data)

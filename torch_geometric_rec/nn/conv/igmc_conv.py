@@ -8,9 +8,7 @@ from torch.nn.parameter import is_lazy
 from torch_geometric.typing import Adj, Size
 
 from torch_geometric_rec.ops import Adjacency
-from torch_geometric_rec.ops.checks import (
-    check_positive,
-)
+from torch_geometric_rec.ops.checks import check_positive
 from torch_geometric_rec.ops.dense import matmul
 from torch_geometric_rec.ops.matrix import SparseMatrix, working_dtype
 from torch_geometric_rec.ops.rows import take_rows

@@ -5,16 +5,14 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.parameter import is_lazy
-from torch.utils.checkpoint import checkpoint
 from torch_geometric.nn.inits import glorot
 from torch_geometric.typing import Adj, Size
 
-from torch_geometric_rec.ops import Adjacency, dropout
-from torch_geometric_rec.ops.checks import (
-    check_choice,
-    check_rate,
-)
-from torch_geometric_rec.ops.dense import ROUND_ROWS, matmul
+from torch_geometric_rec.ops import Adjacency, dropout, dropout_mask
+from torch_geometric_rec.ops.bi_interaction import bi_interaction
+from torch_geometric_rec.ops.checks import check_choice, check_rate
+from torch_geometric_rec.ops.dense import matmul
+from torch_geometric_rec.ops.matrix import working_dtype
 
 from .fused import FusedConv
 from .inputs import (
@@ -31,8 +29,7 @@ from .norm import POWERS, Degree, propagation, tap_own
 
 # The normalisation and the self-loops of each variant.
 _DEFAULTS = {'code': ('left', 'before'), 'paper': ('symmetric', 'none')}
-_BLOCK_SIZE = 2**20
-_RECOMPUTE: Any = {'use_reentrant': False, 'preserve_rng_state': False}
+_MIN_FUSED_SIZE = 2**18
 
 
 class NGCFConv(FusedConv):
@@ -171,39 +168,42 @@ class NGCFConv(FusedConv):
             loop_weight,
         ).apply(self, x, targets)
 
-        weights = (self.weight_sum, self.weight_product, self.bias)
-        if own.numel() < 2 * _BLOCK_SIZE or torch.compiler.is_compiling():
-            out = self._combine(neighbors, own, *weights)
-        else:
-            # In blocks that stay in the cache, and that the gradient computes
-            # again, which is as fast as reading them back from memory.
-            rows = ROUND_ROWS * max(
-                1, _BLOCK_SIZE // ROUND_ROWS // own.size(-1)
-            )
-            blocks = zip(neighbors.split(rows, dim=-2), own.split(rows, dim=-2))
-            outs = [
-                checkpoint(self._combine, *b, *weights, **_RECOMPUTE)
-                for b in blocks
-            ]
-            out = torch.cat(outs, dim=-2)
+        if self._fuses(neighbors, own):
+            return self._combine_fused(neighbors, own)
+        out = self._combine(neighbors, own)
         return dropout(out, self.dropout, self.training)
 
-    def _combine(
-        self,
-        neighbors: Tensor,
-        own: Tensor,
-        weight_sum: Tensor,
-        weight_product: Tensor,
-        biases: Tensor | None,
-    ) -> Tensor:
+    def _combine(self, neighbors: Tensor, own: Tensor) -> Tensor:
         paper = self.variant == 'paper'
-        bias = (None, None) if biases is None else biases.view(2, -1).unbind()
+        bias = (None, None) if self.bias is None else self.bias.flatten(1)
         first = neighbors + own if paper else neighbors
-        first = matmul(first, weight_sum, bias[0])
-        second = matmul(neighbors * own, weight_product, bias[1])
+        first = matmul(first, self.weight_sum, bias[0])
+        second = matmul(neighbors * own, self.weight_product, bias[1])
         if paper:
             return self._activate(first + second)
         return self._activate(first).add_(self._activate(second))
 
     def _activate(self, x: Tensor) -> Tensor:
         return F.leaky_relu(x, self.negative_slope)
+
+    def _fuses(self, neighbors: Tensor, own: Tensor) -> bool:
+        return (
+            not torch.compiler.is_compiling()
+            and self.variant == 'code'
+            and own.numel() >= _MIN_FUSED_SIZE
+            and own.is_cpu
+            and own.dim() == neighbors.dim() == 2
+            and own.dtype == neighbors.dtype == working_dtype(own.dtype)
+            and not torch.is_autocast_enabled('cpu')
+        )
+
+    def _combine_fused(self, neighbors: Tensor, own: Tensor) -> Tensor:
+        shape = (len(own), self.out_channels)
+        p = self.dropout if self.training else 0
+        keep = (
+            dropout_mask(shape, p) if p else torch.ones(shape, dtype=torch.bool)
+        )
+        bias = own.new_zeros(2, shape[1]) if self.bias is None else self.bias
+        weights = torch.stack([self.weight_sum, self.weight_product])
+        rest = (bias.flatten(1), self.negative_slope, keep, 1 / (1 - p))
+        return bi_interaction(neighbors, own, weights, *rest)

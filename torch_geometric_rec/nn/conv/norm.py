@@ -146,4 +146,7 @@ def propagation(
         return Propagation(matrix.with_value(torch.cat([weight, own])), None)
 
     key = ('propagation', normalization, self_loops, bipartite, dtype)
-    return derive(adjacency, key, build, degree, loop_weight)
+    out = derive(adjacency, key, build, degree, loop_weight)
+    if normalization == 'symmetric' and degree is None and loop_weight is None:
+        out.matrix.is_symmetric = adjacency.is_symmetric
+    return out

@@ -138,6 +138,9 @@ class RankingModel(Ranker):
             It suits the sampled softmax, which trains directions alone.
     """
 
+    #: The largest share of the nodes that is worth embedding apart.
+    max_selected_share = 0.5
+
     def __init__(
         self,
         num_users: int,
@@ -192,7 +195,8 @@ class RankingModel(Ranker):
         r"""Scores the user-item pairs of :obj:`edge_label_index`."""
         check_pairs(edge_label_index, "'edge_label_index'")
         graph = self.prepare(data)
-        batch = Selection.of(graph, edge_label_index[0], edge_label_index[1])
+        user, item = edge_label_index
+        batch = Selection.of(graph, user, item, self.max_selected_share)
         user, item = batch.split(self.embed_nodes(graph, batch.nodes))
         return pair_dot(user, item, torch.stack([batch.user, batch.item]))
 

@@ -22,7 +22,10 @@ class Selection(NamedTuple):
     uses: Tensor
 
     @staticmethod
-    def of(graph: PreparedGraph, user: Tensor, item: Tensor) -> 'Selection':
+    def of(
+        graph: PreparedGraph, user: Tensor, item: Tensor, max_share: float = 0.5
+    ) -> 'Selection':
+        """Past ``max_share`` of the nodes, slicing would not pay."""
         user = checked_index(user, graph.num_users, 'User indices')
         item = checked_index(item, graph.num_items, 'Item indices')
         counts = (
@@ -31,8 +34,10 @@ class Selection(NamedTuple):
         )
         count = torch.cat(counts)
         nodes = count.nonzero().view(-1)
-        # Beyond half of the nodes, slicing would cost more than it saves.
-        if graph.chunk_size is None and 2 * len(nodes) > graph.num_nodes:
+        if (
+            graph.chunk_size is None
+            and len(nodes) > max_share * graph.num_nodes
+        ):
             return Selection(None, graph.num_users, user, item, count)
         user_row, item_row = ((side > 0).cumsum(0) - 1 for side in counts)
         num_users = int(counts[0].count_nonzero())

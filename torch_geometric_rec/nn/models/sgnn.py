@@ -52,6 +52,8 @@ class SGNN(RankingModel):
         popularity_power (float, optional): See :class:`RankingModel`.
     """
 
+    max_selected_share = 0.75  # There are no edges to sort again.
+
     def __init__(
         self,
         num_users: int,

@@ -2,11 +2,10 @@ import dataclasses
 from typing import Any, ClassVar
 
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from torch_geometric_rec.data import PreparedGraph
 from torch_geometric_rec.loader import RatingBatch
-from torch_geometric_rec.nn import GCMC
+from torch_geometric_rec.nn import GCMC, rating_loss
 
 from .base import Recipe, Settings
 from .rating import RatingRecipe, feature_widths
@@ -87,9 +86,7 @@ class GCMCRecipe(RatingRecipe):
         self, model: GCMC, graph: PreparedGraph, batch: RatingBatch
     ) -> Tensor:
         logits = model.logits(graph, batch.pairs)
-        target = model.rating_types(graph)[batch.position]
-        # As one sample of many positions, which suits the decoder's layout.
-        loss = cross_entropy(logits.T.unsqueeze(0), target.unsqueeze(0))
+        loss = rating_loss(logits, model.rating_types(graph)[batch.position])
         if self.error_weight > 0:
             error = (model.expected_rating(logits) - batch.rating).square()
             variance = graph.memo('variance', lambda: _variance(graph.rating))

@@ -112,7 +112,8 @@ class RankingRecipe(Recipe):
             span = self._group_span(graph)
             shape = (-(-graph.num_users // span), self.num_shared_negatives)
             neg = popular_items(graph, shape, self.negative_power)
-        rows = Selection.of(graph, user, torch.cat([pos, neg.view(-1)]))
+        items = torch.cat([pos, neg.view(-1)])
+        rows = Selection.of(graph, user, items, model.max_selected_share)
         out = model.embed_nodes(graph, rows.nodes)
         if self.objective == 'bpr':
             loss = bpr_loss(*triple_scores(out, rows))
