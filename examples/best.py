@@ -27,8 +27,9 @@ if not args.blend:
     model = trained(recipes[0], data, args.seed)
 else:
     split = InteractionSplit(num_val=0.1, seed=args.seed)
-    if args.dataset == 'yelp2018':
-        # Its lists are in order of time, and the latest items are the test.
+    if args.dataset in ('gowalla', 'yelp2018'):
+        # Their lists are ordered, and a list's end is much harder to predict
+        # than a random part of it, as the test set is.
         order = torch.arange(data[RATES].num_edges, device=args.device)
         data[RATES].time = order + 1
         split = InteractionSplit(num_val=0.1, method='last')

@@ -2,10 +2,11 @@
 
 Each graph is used in a fresh process, which trains for an epoch of the recipe
 for untuned data (16 steps, five negatives per interaction) and then ranks all
-items for some users.
+items for some users. The default proportions are about those of MovieLens 25M.
 """
 
 import argparse
+import os
 import pathlib
 import tempfile
 import time
@@ -49,12 +50,19 @@ def measure(path: pathlib.Path, users: int, items: int, ranked: int) -> list:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add('--sizes', nargs='+', type=int, default=[2_500_000, 25_000_000])
-    add('--per-user', type=int, default=50, help='interactions per user')
-    add('--per-item', type=int, default=250, help='interactions per item')
-    add('--ranked', type=int, default=20_000, help='the users to rank for')
+    add(
+        '--sizes',
+        nargs='+',
+        type=int,
+        default=[2_500_000, 12_500_000, 25_000_000],
+        help='interactions',
+    )
+    add('--per-user', type=int, default=150, help='interactions per user')
+    add('--per-item', type=int, default=400, help='interactions per item')
+    add('--ranked', type=int, default=10_000, help='the users to rank for')
     args = parser.parse_args()
 
+    os.environ.setdefault('THP_MEM_ALLOC_ENABLE', '1')  # As the examples do.
     rows = [HEADER]
     with tempfile.TemporaryDirectory() as folder:
         path = pathlib.Path(folder, 'pairs.pt')

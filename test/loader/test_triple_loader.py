@@ -80,3 +80,15 @@ def test_rating_batches(tiny):
     assert sorted(rows.T.tolist()) == [[0, 0, 1], [0, 1, 5], [1, 1, 3]]
     assert [len(b.rating) for b in RatingLoader(tiny, 2, drop_last=True)] == [2]
     assert [len(b.rating) for b in RatingLoader(tiny, 9, drop_last=True)] == [3]
+
+
+def test_a_large_graph_gives_the_same_batches_in_order(monkeypatch, synthetic):
+    def epoch():
+        torch.manual_seed(0)
+        return [b[:2].T.tolist() for b in TripleLoader(synthetic, 5000)]
+
+    shuffled = epoch()
+    monkeypatch.setattr(
+        'torch_geometric_rec.loader.triple_loader._MIN_SORTED_PAIRS', 0
+    )
+    assert epoch() == [sorted(batch) for batch in shuffled] != shuffled

@@ -8,6 +8,9 @@ from torch_geometric_rec.ops.checks import check_choice, check_positive
 
 from .negative_sampler import NegativeSampler, weighted_draws
 
+# From here a graph outgrows the cache, and a batch is best read in order.
+_MIN_SORTED_PAIRS = 2**22
+
 
 class TripleLoader:
     r"""Batches of (user, positive item, negative item), each a tensor of
@@ -71,7 +74,10 @@ class TripleLoader:
         if self.sampling == 'edge':
             order = torch.randperm(self.num_triples, dtype=torch.int32)
             for part in order.split(self.batch_size):
-                yield self._pairs.index_select(0, part % len(self._pairs))
+                part = part % len(self._pairs)
+                if len(self._pairs) >= _MIN_SORTED_PAIRS:
+                    part.numpy().sort()
+                yield self._pairs.index_select(0, part)
             return
         ptr, degree = self._sampler.ptr, self._sampler.degree
         bounds = degree[self._users].double().sqrt().cumsum(0)
