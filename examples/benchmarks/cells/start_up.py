@@ -19,9 +19,8 @@ def first_calls() -> dict[str, float]:
         times[name] = 1e3 * (time.perf_counter() - start)
 
     importlib.import_module('torch_geometric')
-    for module in ('', '.nn', '.training'):
-        name = f'torch_geometric_rec{module}'
-        clock(f'import {name}', importlib.import_module, name)
+    name = 'torch_geometric_rec'
+    clock(f'import {name}', importlib.import_module, name)
 
     import torch
 
