@@ -79,7 +79,7 @@ class _BiInteraction(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple:
         g, x, weights, code, gains = ctx.saved_tensors
-        by_weights, by_biases = 0, 0
+        by_weights, by_biases = torch.zeros_like(weights), grad.new_zeros(())
         # Autograd cannot follow `out=`, so a second derivative takes one block.
         whole = torch.is_grad_enabled()
         by_g, by_x = torch.empty_like(g), torch.empty_like(x)
@@ -87,7 +87,7 @@ class _BiInteraction(torch.autograd.Function):
             a, b = both = _by_branch(grad[rows], code[rows], gains)
             terms = inner(g[rows], a), inner(g[rows] * x[rows], b)
             by_weights += torch.stack(terms)
-            by_biases += both.sum(dim=1)
+            by_biases = by_biases + both.sum(dim=1)
             a, b = matmul(a, weights[0].T), matmul(b, weights[1].T)
             if whole:
                 by_g, by_x = a + b * x, b * g

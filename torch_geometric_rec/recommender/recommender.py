@@ -61,7 +61,7 @@ class Recommender:
             )
         is_named = isinstance(model, str)
         usual = get_recipe(model) if recipe is None or is_named else recipe
-        if is_named:
+        if isinstance(model, str):
             _check_settings(model, usual, settings)
         (recipe or usual).replace(**settings)  # Refuse mistakes before `fit`.
         if not is_named and 'model_args' in settings:
