@@ -129,7 +129,7 @@ def test_broken_download(tmp_path, serve, damage, cause):
     [
         (dict(name='2m'), "'name' must be one of '100k'"),
         (dict(name='1m', split='u1'), "'split' must be one of 'random'"),
-        (dict(name='1m', test_ratio=1), r'must be in \[0, 1\)'),
+        (dict(name='1m', test_ratio=1), r'must lie in \[0, 1\)'),
         (dict(test_ratio=0.2), "needs split='random'"),
     ],
 )

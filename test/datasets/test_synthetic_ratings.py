@@ -97,5 +97,5 @@ def test_features_hint_at_tastes(data):
 def test_bad_sizes():
     with pytest.raises(ValueError, match='make only 6 pairs'):
         SyntheticRatings(2, 3, 7)
-    with pytest.raises(ValueError, match="'num_users' must be a positive"):
+    with pytest.raises(ValueError, match="'num_users' must be an integer"):
         SyntheticRatings('data/')

@@ -113,7 +113,10 @@ def _strptime(cell: str, formats: list[str]) -> str:
 def _iso(cell: str) -> str:
     # The cast to TIMESTAMP is much faster, but ignores offsets and 'PM'.
     plain = r'\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00| UTC)?)?'
+    # Before version 2, DuckDB reads an offset only after the seconds.
+    short = r"'([ T]\d\d:\d\d)([+Z-])', '\1:00\2'"
+    full = f'regexp_replace(trim({cell}), {short})'
     return f"""CASE WHEN regexp_full_match({cell}, '{plain}')
         THEN TRY_CAST({cell} AS TIMESTAMP)
         WHEN regexp_matches({cell}, '^\\s*\\d{{4}}') THEN make_timestamp(
-            epoch_us(TRY_CAST(trim({cell}) AS TIMESTAMPTZ))) END"""
+            epoch_us(TRY_CAST({full} AS TIMESTAMPTZ))) END"""

@@ -10,6 +10,7 @@ from torch_geometric_rec.data.prepared import SIDES, PreparedGraph
 from torch_geometric_rec.loader import RatingBatch, RatingLoader
 from torch_geometric_rec.nn import RatingModel
 from torch_geometric_rec.nn.models.base import GraphModel, rating_levels_of
+from torch_geometric_rec.ops.matrix import working_dtype
 from torch_geometric_rec.training.distributed import World, deal
 from torch_geometric_rec.training.evaluation import evaluate
 
@@ -57,7 +58,9 @@ class RatingRecipe(Recipe):
         self, model: Any, graph: PreparedGraph, batch: RatingBatch
     ) -> Tensor:
         pairs = graph.edge_index[:, batch.position]
-        return mse_loss(model(graph, pairs), batch.rating)
+        out = model(graph, pairs)
+        # In torch 2.11, its gradient refuses two dtypes.
+        return mse_loss(out, batch.rating.to(working_dtype(out.dtype)))
 
     def shard(
         self, graph: PreparedGraph, batch: RatingBatch, world: World
