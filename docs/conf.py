@@ -1,3 +1,6 @@
+from docutils import nodes
+from docutils.utils.math.latex2mathml import tex2mathml
+
 from torch_geometric_rec import __version__
 
 project = 'torch_geometric_rec'
@@ -11,3 +14,18 @@ autodoc_inherit_docstrings = False
 html_title = project
 html_theme = 'furo'
 html_show_copyright = False
+html_static_path = ['_static']
+html_css_files = ['style.css']
+html_math_renderer = 'mathml'
+
+
+def write_mathml(writer, node):
+    """Browsers draw MathML themselves, whereas MathJax needs a network."""
+    is_block = isinstance(node, nodes.math_block)
+    writer.body.append(tex2mathml(node.astext(), as_block=is_block))
+    raise nodes.SkipNode
+
+
+def setup(app):
+    visitors = (write_mathml, None)
+    app.add_html_math_renderer('mathml', visitors, visitors)

@@ -15,8 +15,11 @@ class RatingBatch(NamedTuple):
     training edges.
     """
 
+    #: Users in row 0 and items in row 1, or an adjacency of them.
     pairs: Tensor | Adjacency
+    #: The rating of each pair.
     rating: Tensor
+    #: Where the pairs are among the training edges.
     position: Tensor | slice
 
 

@@ -314,7 +314,7 @@ class Recommender:
 
     @property
     def model(self) -> GraphModel:
-        r"""The trained model. Changes to its weights are served: once you have
+        r"""The trained model. Changes to its weights are served. Once you have
         taken it, each call compares them with a copy.
         """
         self._fitted().watch()

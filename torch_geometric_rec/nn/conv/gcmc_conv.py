@@ -40,7 +40,7 @@ class GCMCConv(FusedConv):
     Completion" <https://arxiv.org/abs/1706.02263>`_.
 
     .. math::
-        \mathbf{x}^{\prime}_i = \mathop{\mathrm{accum}}_{r}
+        \mathbf{x}^{\prime}_i = \mathrm{accum}_r
         \sum_{j \in \mathcal{N}_r(i)} \frac{1}{c_{ij}} \mathbf{x}_j \mathbf{W}_r
 
     Degrees are totals over all relations. There is no activation. As in
