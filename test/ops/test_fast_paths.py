@@ -109,6 +109,19 @@ def test_ngcf_in_blocks_with_borrowed_weights(monkeypatch, options):
     assert_close(*results, atol=1e-3, rtol=1e-4)
 
 
+@pytest.mark.parametrize('p', [0.0, 0.3])
+def test_kernels_ignore_the_default_device(p):
+    conv, x = NGCFConv(64, 8, dropout=p), torch.randn(4096, 64)
+    edges = torch.randint(4096, (2, 3000))
+    results = []
+    for default in ('cpu', 'meta'):
+        torch.manual_seed(1)
+        with torch.device(default):
+            out = conv(x, edges.clone())
+            results.append((out, top_k(out[:5], out, 3)))
+    assert_close(*results)
+
+
 @pytest.mark.parametrize('seed', range(12))
 def test_top_k_in_groups_equals_a_sort(seed):
     torch.manual_seed(seed)

@@ -105,6 +105,12 @@ def test_top_k_equals_a_full_sort(seed):
     assert (index[:, width:] == -1).all()
 
 
+@pytest.mark.parametrize('shape', [(4,), (3, 2), (2, 3, 4)])
+def test_top_k_refuses_bad_shapes(shape):
+    with pytest.raises(ValueError, match='same number of channels'):
+        top_k(torch.ones(shape), torch.ones(5, 4), 2)
+
+
 @pytest.mark.parametrize('num_keys', [5, 5000])
 def test_top_k_refuses_nan(num_keys):
     key = torch.randn(num_keys, 2)

@@ -26,7 +26,8 @@ def dropout_mask(
     if not mask.is_cpu or mask.numel() < _MIN_HASHED:
         return torch.rand(tuple(shape), device=device) >= threshold / _LEVELS
     # torch's generator is serial and slow, so it only gives the seed.
-    _hash_mask(mask.view(-1).numpy(), int(torch.randint(2**62, ())), threshold)
+    seed = int(torch.randint(2**62, (), device=mask.device))
+    _hash_mask(mask.view(-1).numpy(), seed, threshold)
     return mask
 
 

@@ -44,6 +44,11 @@ def top_k(
         with fewer candidates ends in scores of :obj:`-inf` and indices of
         :obj:`-1`.
     """
+    if query.dim() != 2 or query.shape[1:] != key.shape[1:]:
+        raise ValueError(
+            f"'query' and 'key' must be matrices with the same number of "
+            f'channels (got {list(query.shape)} and {list(key.shape)})'
+        )
     key = key.contiguous()
 
     def scores(rows: Tensor) -> Tensor:
@@ -118,7 +123,7 @@ def _largest(block: Tensor, k: int) -> tuple[Tensor, Tensor]:
     maxima = block[:whole].unflatten(0, (-1, depth)).amax(1)
     maxima = torch.cat([maxima, block[whole:]])  # Groups of one.
     score = block.new_full((num_queries, k), -torch.inf)
-    index = torch.full((num_queries, k), -1)
+    index = torch.full_like(score, -1, dtype=torch.long)
     arrays = (x.contiguous().numpy() for x in (block, maxima, score, index))
     _select(*arrays, depth)
     return score, index

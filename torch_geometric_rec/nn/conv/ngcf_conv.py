@@ -200,9 +200,10 @@ class NGCFConv(FusedConv):
     def _combine_fused(self, neighbors: Tensor, own: Tensor) -> Tensor:
         shape = (len(own), self.out_channels)
         p = self.dropout if self.training else 0
-        keep = (
-            dropout_mask(shape, p) if p else torch.ones(shape, dtype=torch.bool)
-        )
+        if p:
+            keep = dropout_mask(shape, p, own.device)
+        else:
+            keep = own.new_ones(shape, dtype=torch.bool)
         bias = own.new_zeros(2, shape[1]) if self.bias is None else self.bias
         weights = torch.stack([self.weight_sum, self.weight_product])
         rest = (bias.flatten(1), self.negative_slope, keep, 1 / (1 - p))
