@@ -51,7 +51,7 @@ def run(command: str, seed: int) -> dict:
 
 def summary(runs: list[dict], figure: str) -> str:
     values = [run['figures'][figure] for run in runs]
-    digits = 2 if values[0] > 10 else 4
+    digits = 1 if 'seconds' in figure else 2 if values[0] > 10 else 4
     mean = f'{statistics.mean(values):.{digits}f}'
     if len(values) == 1:
         return mean
@@ -76,7 +76,7 @@ def table(entries: list[dict], labels: dict[str, str]) -> str:
             cells += [row.get('published', ''), *cost]
             lines.append(cells)
             cost = ['', '', '']
-    header = ['Row', 'Ours', 'Published', 'Command', 'Time', 'Memory']
+    header = ['Row', 'Measured', 'Published', 'Command', 'Time', 'Memory']
     return markdown(header, lines)
 
 

@@ -67,7 +67,8 @@ def start(args: argparse.Namespace) -> str:
     """Prints and returns the conditions of the run."""
     warnings.filterwarnings('ignore', 'Sparse (CSR|CSC|invariant)')
     torch.manual_seed(0)
-    machine = f'{describe_machine()}, {torch.get_num_threads()} thread(s)'
+    threads = torch.get_num_threads()
+    machine = f'{describe_machine()}, {threads} thread{"s" * (threads > 1)}'
     if args.device.type == 'cuda':
         machine = f'{torch.cuda.get_device_name(args.device)}, {machine}'
     print(machine, flush=True)

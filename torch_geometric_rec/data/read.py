@@ -14,8 +14,8 @@ from .features import read_features
 from .graph import interaction_graph
 from .id_map import IdMap
 from .interaction_data import InteractionData
-from .interactions import Interactions, from_matrix, from_table
 from .repeats import latest_edge, pair_key
+from .rows import Rows, from_matrix, from_table
 from .text_table import TextOptions
 
 REPEATS = {
@@ -141,7 +141,7 @@ def read_interactions(
 
 
 def _merge_repeats(
-    rows: Interactions, repeats: str
+    rows: Rows, repeats: str
 ) -> tuple[Tensor, Tensor | None, Tensor | None]:
     r"""Returns one edge per pair, with its rating and time."""
     pairs = torch.from_numpy(np.stack([rows.user, rows.item], dtype=np.int64))

@@ -18,7 +18,7 @@ MAX_MATRIX_SIDE = 10**8
 
 
 @dataclass
-class Interactions:
+class Rows:
     r"""One entry per row of the source, repeats included."""
 
     user: np.ndarray
@@ -33,7 +33,7 @@ class Interactions:
     summary: str = ''
 
 
-def from_matrix(matrix: Any, with_rating: bool) -> Interactions:
+def from_matrix(matrix: Any, with_rating: bool) -> Rows:
     r"""Reads the stored entries of a SciPy users-by-items matrix."""
     if len(matrix.shape) != 2 or max(matrix.shape) > MAX_MATRIX_SIDE:
         raise ValueError(
@@ -47,13 +47,13 @@ def from_matrix(matrix: Any, with_rating: bool) -> Interactions:
         raise ValueError('The matrix has no stored entries')
     ids = dict(zip(['user', 'item'], map(np.arange, coo.shape)))
     if not with_rating or (coo.data == 1).all():
-        return Interactions(coo.row, coo.col, ids)
+        return Rows(coo.row, coo.col, ids)
     for i in np.flatnonzero(~np.isfinite(coo.data))[:1]:
         raise ValueError(
             f'The matrix has {coo.data[i]} in row {coo.row[i]}, column '
             f'{coo.col[i]}. Remove the entry, or pass rating=False'
         )
-    return Interactions(coo.row, coo.col, ids, coo.data.astype(np.float32))
+    return Rows(coo.row, coo.col, ids, coo.data.astype(np.float32))
 
 
 def from_table(
@@ -62,7 +62,7 @@ def from_table(
     options: TextOptions,
     decimal: str | None,
     time_format: str | None,
-) -> Interactions:
+) -> Rows:
     r"""Reads the rows of a file or a DataFrame."""
 
     def is_header(row: list[str]) -> bool:
@@ -85,7 +85,7 @@ def from_table(
         values = dict(zip(parsers, table.read(list(parsers.values()))))
 
         (user, user_ids), (item, item_ids) = values['user'], values['item']
-        rows = Interactions(user, item, {'user': user_ids, 'item': item_ids})
+        rows = Rows(user, item, {'user': user_ids, 'item': item_ids})
         rows.rating = values.get('rating')
         rows.time, rows.fine_time = values.get('time', (None, None))
         if table.header is not None:
@@ -99,7 +99,7 @@ def from_table(
 
 
 def _check_header_is_alone(
-    table: Table, columns: dict[str, int], rows: Interactions
+    table: Table, columns: dict[str, int], rows: Rows
 ) -> None:
     r"""Refuses the second header of files that were joined end to end."""
     user, item = rows.names['user'], rows.names['item']
