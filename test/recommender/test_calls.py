@@ -163,6 +163,17 @@ def test_fold_in_is_the_models_own_propagation(fitted, name):
         torch.testing.assert_close(folded, server.tables[0])
 
 
+def test_a_newcomers_missing_row_is_estimated(fitted, table):
+    rec = fitted('lr-gccf')
+    rec.add_interactions(table.assign(user='twin of ' + table.user))
+    users, width = table.user.unique(), rec.model.embedding.embedding_dim
+    own, twin = (
+        torch.tensor(rec.user_embeddings(ids).to_numpy()[:, :width])
+        for ids in (users, ['twin of ' + user for user in users])
+    )
+    assert torch.cosine_similarity(own, twin).mean() > 0.8
+
+
 @supporting('explain')
 def test_explanations_are_faithful(fitted, table, name):
     rec, data = fitted(name), read_interactions(table)

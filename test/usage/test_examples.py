@@ -141,6 +141,5 @@ def test_a_failed_download_fails_the_process(monkeypatch, tmp_path):
     command = [sys.executable, EXAMPLES / 'ngcf.py', '--root', tmp_path]
     ended = subprocess.run(command, capture_output=True, text=True)
     assert ended.returncode == 1
-    assert re.fullmatch(
-        r".*ngcf.py: error: Cannot get 'train.*\n", ended.stderr
-    )
+    assert "ngcf.py: error: Cannot get 'train.txt'" in ended.stderr
+    assert 'Traceback' not in ended.stderr

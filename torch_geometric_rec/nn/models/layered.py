@@ -98,15 +98,15 @@ class LayeredModel(RankingModel):
         self,
         layers: list[Tensor],
         history: Neighborhood,
-        nodes: Tensor | None = None,
+        start: Tensor | None = None,
     ) -> Tensor:
         r"""Embeds nodes that only receive, along the edges of :obj:`history`,
-        from nodes with the given :meth:`layer_outputs`. They start from the
-        table's rows of :obj:`nodes`, or else from zero.
+        from nodes with the given :meth:`layer_outputs`. :obj:`start` stands
+        for their rows of the table, and is zero by default.
         """
         table = self.embedding.weight
         shape = (history.adjacency.size[1], table.size(1))
-        outs = [table.new_zeros(shape) if nodes is None else table[nodes]]
+        outs = [table.new_zeros(shape) if start is None else start]
         for index in range(self.num_layers):
             x = (take_rows(layers[index], history.node_id), outs[-1])
             outs.append(

@@ -9,13 +9,21 @@ from torch_geometric_rec.data.prepared import SIDES, Neighborhood
 from torch_geometric_rec.data.repeats import pair_key
 from torch_geometric_rec.ops import pair_dot, spmm
 from torch_geometric_rec.ops.dense import dot_scores
+from torch_geometric_rec.ops.memo import Memo
 from torch_geometric_rec.ops.rows import unit_rows
 
 from .base import Server
 from .embedding import EmbeddingServer
 
-# The ridge penalty, as a share of the mean eigenvalue.
-_PENALTY = 1.0
+# Ridge penalties, as shares of the mean eigenvalue.
+_PENALTY, _ROW_PENALTY = 1.0, 0.01
+_MAX_SAMPLES = 8192
+
+
+def _ridge_inverse(x: Tensor, penalty: float) -> Tensor:
+    gram = (x.T @ x).double()
+    gram.diagonal().add_(penalty * gram.diagonal().mean() + 1e-12)
+    return gram.inverse()
 
 
 class DotProductServer(EmbeddingServer):
@@ -30,7 +38,9 @@ class DotProductServer(EmbeddingServer):
 
 
 class LayeredServer(DotProductServer):
-    """Folds a node in by the model's own propagation."""
+    """Folds a node in by the model's own propagation. A new one has no row in
+    the table, so that is first estimated from what reaches it.
+    """
 
     @cached_property
     def _layers(self) -> list[Tensor]:
@@ -40,10 +50,35 @@ class LayeredServer(DotProductServer):
     def fold_in(
         self, history: Neighborhood, side: str, nodes: Tensor | None = None
     ) -> Tensor:
-        out = self.model.fold_in(self._layers, history, nodes)
+        if nodes is None:
+            received = self.model.fold_in(self._layers, history)
+            start = received @ self._regression(side)
+        else:
+            start = self._layers[0][nodes]
+        out = self.model.fold_in(self._layers, history, start)
         if side == 'user':
             return out
         return self.model.scale_items(out, history.adjacency.degree()[1])
+
+    @torch.no_grad()
+    def _regression(self, side: str) -> Tensor:
+        """From what reaches a trained node to its row of the table."""
+
+        def solve() -> Tensor:
+            trained, position = self.interactions.trained, SIDES.index(side)
+            nodes = trained.edge_index[position].unique()
+            nodes = nodes[:: -(-len(nodes) // _MAX_SAMPLES)].contiguous()
+            history = self.history_of(side, nodes, is_new=False)
+            x = self.model.fold_in(self._layers, history)
+            rows = self._layers[0][nodes + position * trained.num_users]
+            inverse = _ridge_inverse(x, _ROW_PENALTY)
+            return (inverse @ (x.T @ rows).double()).to(x)
+
+        return self._regressions(side, solve)
+
+    @cached_property
+    def _regressions(self) -> Memo:
+        return Memo()
 
 
 class FittedServer(DotProductServer):
@@ -57,9 +92,8 @@ class FittedServer(DotProductServer):
     def _regressions(self) -> list[tuple[Tensor, Tensor]]:
         out = []
         for own, other in (self.known, self.known[::-1]):
-            gram = (other.T @ other).double()
-            gram.diagonal().add_(_PENALTY * gram.diagonal().mean() + 1e-12)
-            out.append((gram.inverse().to(own), own.norm(dim=1).median()))
+            inverse = _ridge_inverse(other, _PENALTY).to(own)
+            out.append((inverse, own.norm(dim=1).median()))
         return out
 
     def fold_in(

@@ -94,7 +94,9 @@ class EmbeddingServer(Server):
             score = self.block(self.fold_in(history, 'user', nodes), target)
             return items, torch.autograd.grad(score.sum(), weight)[0]
 
-    def history_of(self, side: str, nodes: Tensor) -> Neighborhood:
+    def history_of(
+        self, side: str, nodes: Tensor, is_new: bool = True
+    ) -> Neighborhood:
         """The served edges of these distinct, ascending users or items."""
         own, other = self.graph.edge_index.roll(SIDES.index(side), dims=0)
         mine, types = torch.isin(own, nodes), self.graph.rating_type
@@ -104,7 +106,7 @@ class EmbeddingServer(Server):
             len(nodes),
             other[mine],
             None if types is None else types[mine],
-            is_new=True,
+            is_new,
         )
 
     @cached_property
