@@ -93,12 +93,15 @@ def draw(results: dict[str, list[dict]]) -> None:
     """Each of our recipes as a point, beside the curve of PyG's LightGCN."""
     ours = [e for e in results['best-ranking'] if 'runs' in e]
     curves = [e for e in results['stock-lightgcn'] if 'runs' in e]
+    colors: dict[str, str] = {}
     for ax, curve in zip(new_axes(1, 2)[0], curves):
         dataset = curve['command'].partition('--dataset ')[2].split()[0]
         for entry in (e for e in ours if dataset in e['command']):
             (run, *_), (row, *_) = entry['runs'], entry['rows']
             point = run['seconds'] / 60, run['figures']['Test Recall@20']
-            ax.plot(*point, '*', ms=13, label=row['name'].partition(', ')[2])
+            name = row['name'].partition(', ')[2]
+            color = colors.setdefault(name, f'C{len(colors) + 1}')
+            ax.plot(*point, '*', ms=13, c=color, label=f'Our {name}')
         points = {
             int(key.split()[1]) / 60: value
             for key, value in curve['runs'][0]['figures'].items()
